@@ -1,0 +1,1 @@
+"""LAD Lab: lifelong anomaly detection."""
