@@ -1,9 +1,29 @@
 """Input past these limits is refused. They are listed in docs/data.md."""
 
+from lad_core.errors import LadError
+
 MAX_FILE_BYTES = 4 * 2**30
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
+MAX_CELLS = 400_000_000
 MAX_CATEGORIES = 10_000
 MAX_CONCEPTS = 200
 MAX_STEPS = 2_000
 MAX_SEEDS = 100
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise LadError(
+            f"The data is past the limit of {MAX_FILE_BYTES / 2**30:g} GB a file, unpacked; use a part of it."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise LadError(f"The table is past the limit of {limit:,} {what}; use a part of it.")

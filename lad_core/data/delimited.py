@@ -1,0 +1,206 @@
+"""CSV, TSV and other delimited text, read block by block so that numbers are never all held as text."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from lad_core import limits
+from lad_core.data import layout as layouts
+from lad_core.data import numbers
+from lad_core.data.layout import Layout
+from lad_core.data.phrases import count, quote
+from lad_core.data.raw import RawTable, Reading
+from lad_core.data.spec import ReadOptions
+from lad_core.errors import LadError
+
+_SAMPLE_BYTES = 2**25
+_BLOCK_BYTES = 2**22
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+_TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean):?\s*")
+
+
+def read_delimited(path: Path, options: ReadOptions) -> RawTable:
+    encoding, sample = _sample(path, options.encoding)
+    separator = options.separator or layouts.find_separator(sample)
+    rows = layouts.split_rows(sample, separator, layouts.SAMPLE_ROWS + (options.header_row or 0))
+    limits.check_shape(0, max(map(len, rows), default=0))
+    layout = layouts.find_layout(rows, options.header_row)
+    if not options.separator and separator == "," and _is_one_column_with_commas(rows, layout):
+        return read_delimited(path, options.model_copy(update={"separator": ";"}))
+
+    body = [row for row in rows[layout.skip :] if len(row) == layout.width]
+    cells = [pa.array(column, pa.string()) for column in zip(*body, strict=True)]
+    decimal = options.decimal or numbers.file_mark(cells, separator)
+    as_text = {i for i, name in enumerate(layout.names or []) if options.kinds.get(name) == "category"}
+    notes = _layout_notes(rows, layout)
+    with TemporaryDirectory() as folder:
+        blocks = _Blocks(path, encoding, separator, layout)
+        above = [cell for row in rows[: layout.skip] for cell in row]
+        if separator == " " or f'{separator} "' in sample or any("\n" in cell for cell in above):
+            blocks = blocks.rewritten(Path(folder) / "plain.csv")
+        frame = _read_columns(blocks, decimal or ".", as_text)
+    if blocks.remarks:
+        notes.append(
+            f"Skipped {count(len(blocks.remarks), 'line')} of text, such as {quote(blocks.remarks[0])}."
+        )
+    frame = _without_totals(frame, notes)
+    if layout.names:
+        frame.columns = layout.names
+    shown = separator if layout.width > 1 else None
+    reading = Reading("Text", _ENCODINGS.get(encoding, encoding), shown, decimal, layout.header_row)
+    return RawTable(frame, reading, notes, named=bool(layout.names))
+
+
+def _sample(path: Path, encoding: str | None) -> tuple[str, str]:
+    with path.open("rb") as stream:
+        head, rest_of_line = stream.read(_SAMPLE_BYTES), stream.readline(_BLOCK_BYTES)
+    head += rest_of_line + bytes(len(rest_of_line) % 2)  # whole characters only, also in UTF-16
+    match = charset_normalizer.from_bytes(
+        head, cp_isolation=[encoding] if encoding else list(_ENCODINGS), threshold=10, enable_fallback=False
+    ).best()
+    sample = str(match)[:_BLOCK_BYTES].removeprefix("\ufeff")
+    if match is None or sample[:1000].count("\0") > len(sample[:1000]) / 5:
+        raise LadError(
+            f"This is not a table in {encoding or 'Unicode or Windows-1252'} text; "
+            "save it as CSV in UTF-8, or set its encoding."
+        )
+    return match.encoding, sample
+
+
+def _is_one_column_with_commas(rows: list[list[str]], layout: Layout) -> bool:
+    """One name above rows such as 12,5."""
+    filled = [row for row in rows if any(row)]
+    return (
+        layout.width == 2
+        and len(filled[0]) == 1
+        and not filled[0][0].startswith("#")
+        and all(re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row)) for row in filled[1:])
+    )
+
+
+def _layout_notes(rows: list[list[str]], layout: Layout) -> list[str]:
+    skipped = [row for i, row in enumerate(rows[: layout.skip], 1) if any(row) and i != layout.header_row]
+    if not skipped:
+        return []
+    first = quote(" ".join(skipped[0]))
+    return [f"Skipped {count(len(skipped), 'row')} above the data, starting with {first}."]
+
+
+class _Blocks:
+    """The rows of data, as batches of text. Blank rows, remarks and repeats of the header are left out."""
+
+    def __init__(self, path: Path, encoding: str, separator: str, layout: Layout) -> None:
+        self.path, self.encoding, self.separator, self.layout = path, encoding, separator, layout
+        self.remarks: list[str] = []
+        self._uneven: LadError | None = None
+
+    def rewritten(self, target: Path) -> "_Blocks":
+        """The same rows in plain CSV, for the forms that Arrow's parser does not know."""
+        with (
+            self.path.open(encoding=self.encoding) as lines,
+            target.open("w", encoding="utf-8", newline="") as out,
+        ):
+            rows = csv.reader(layouts.tidy_lines(lines, self.separator), **layouts.dialect(self.separator))
+            csv.writer(out).writerows(row if i >= self.layout.skip else [] for i, row in enumerate(rows))
+        return _Blocks(target, "utf_8", ",", self.layout)
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        self.remarks = []
+        names = [str(i) for i in range(self.layout.width)]
+        read = arrow_csv.ReadOptions(
+            column_names=names,
+            skip_rows=self.layout.skip,
+            encoding=self.encoding.replace("_", "-"),
+            block_size=_BLOCK_BYTES * (1 + len(names) // 500),
+            use_threads=False,
+        )
+        parse = arrow_csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=self._judge
+        )
+        convert = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        try:
+            with arrow_csv.open_csv(pa.OSFile(str(self.path)), read, parse, convert) as batches:
+                yield from map(self._data_rows, batches)
+        except pa.ArrowInvalid as error:
+            if "UTF8" in str(error):
+                raise LadError("The text is not UTF-8 throughout; save it so, or set its encoding.") from None
+            if self._uneven or not re.search("Empty CSV|Could not skip", str(error)):
+                raise self._uneven or error from None
+
+    def _judge(self, row: arrow_csv.InvalidRow) -> str:
+        text = row.text.strip(f' \t\0\x1a"{self.separator}')
+        if text.startswith("#") or (row.actual_columns == 1 and not re.search(r"\d", text)) or not text:
+            self.remarks += [text] if text else []
+            return "skip"
+        self._uneven = LadError(
+            f"Row {row.number} ({quote(row.text)}) has {count(row.actual_columns, 'value')} where the table has "
+            f"{row.expected_columns}; correct that row, or set the separator."
+        )
+        return "error"
+
+    def _data_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        for unwanted in filter(None, ([""] * batch.num_columns, self.layout.names)):
+            same = np.ones(len(batch), bool)
+            for column, cell in zip(batch.columns, unwanted, strict=True):
+                same &= pc.equal(pc.utf8_trim(column, " \t\ufeff"), cell).to_numpy(zero_copy_only=False)
+                if not same.any():
+                    break
+            else:
+                batch = batch.filter(~same)
+        return batch
+
+
+def _read_columns(blocks: _Blocks, decimal: str, as_text: set[int]) -> pd.DataFrame:
+    parts: list[list[pa.Array]] = [[] for _ in range(blocks.layout.width)]
+    rows, as_text, late = 0, set(as_text), False
+    for batch in blocks:
+        limits.check_shape(rows + len(batch), len(parts))
+        for place, text in enumerate(batch.columns):
+            values = None if place in as_text else numbers.plain_numbers(text, decimal)
+            if values is None and place not in as_text:
+                as_text.add(place)
+                late = late or rows > 0
+                parts[place].clear()
+            parts[place].append(text if values is None else values)
+        rows += len(batch)
+    if late:  # a column turned out to hold text, and its earlier cells are needed as they were written
+        del parts
+        return _read_columns(blocks, decimal, as_text)
+    columns = {}
+    for place, arrays in enumerate(parts):
+        joined = pa.chunked_array(arrays, pa.string() if place in as_text else pa.float64())
+        columns[place] = pd.Series(joined, dtype="str") if place in as_text else joined.to_numpy()
+        arrays.clear()
+    return pd.DataFrame(columns, copy=False)
+
+
+def _without_totals(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    while len(frame) > 1:
+        last = {place: frame[place].iloc[-1] for place in frame if frame[place].dtype == "str"}
+        words = [c for p, c in last.items() if _TOTAL.fullmatch(c) and (frame[p] == c).sum() == 1]
+        if not words:
+            break
+        notes.append(f"Skipped the {quote(words[0])} row below the data.")
+        frame = frame.iloc[:-1]
+    return frame
+
+
+def read_rows(rows: Iterator[list[str]], options: ReadOptions, reading: Reading) -> RawTable:
+    """Read a sheet's cells the way a text file's are, so that titles, units and totals are treated alike."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "sheet.csv"
+        with path.open("w", encoding="utf-8-sig", newline="") as out:
+            csv.writer(out).writerows(rows)
+        raw = read_delimited(path, options.model_copy(update={"separator": ",", "encoding": "utf_8"}))
+    raw.reading = replace(reading, header_row=raw.reading.header_row, decimal=raw.reading.decimal)
+    return raw

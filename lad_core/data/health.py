@@ -1,0 +1,115 @@
+"""The health check: what was found in the data, and what is done about it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lad_core.data.kinds import kind_of
+from lad_core.data.phrases import count, listing
+from lad_core.data.roles import IGNORED
+
+ENCODED_CATEGORIES = 32
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    warning: bool = False  # the user should look, as the default may not be what they want
+
+
+def check_health(features: pd.DataFrame, anomalous: np.ndarray, left_out: dict[str, str]) -> list[Finding]:
+    return [
+        *_balance(anomalous),
+        *_left_out(left_out),
+        *_separating(features, anomalous),
+        *_values(features),
+        *_repeats(features, anomalous),
+    ]
+
+
+def _balance(anomalous: np.ndarray) -> Iterator[Finding]:
+    anomalies, share = int(anomalous.sum()), anomalous.mean()
+    if anomalies < 50 or share < 0.001:
+        yield Finding(
+            f"Anomalies are rare ({count(anomalies, 'row')}, {share:.2%}), so results will vary from seed to seed; "
+            "all of them stay available for testing.",
+            warning=True,
+        )
+    if share > 0.5:
+        yield Finding(
+            f"Most rows ({share:.0%}) count as anomalies; check that the normal classes are the right ones.",
+            warning=True,
+        )
+
+
+def _left_out(left_out: dict[str, str]) -> Iterator[Finding]:
+    by_reason = defaultdict(list)
+    for name, reason in left_out.items():
+        if reason != IGNORED:
+            by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        if len(names) == 1:
+            yield Finding(f"{listing(names)} is not a feature, as {reason}.")
+        else:
+            yield Finding(f"{listing(names)} are not features, as each{reason.removeprefix('it')}.")
+
+
+def _separating(features: pd.DataFrame, anomalous: np.ndarray) -> Iterator[Finding]:
+    def separates(column: pd.Series) -> bool:
+        normal, other = column[~anomalous], column[anomalous]
+        if kind_of(column) == "category":
+            return set(normal.unique()).isdisjoint(other.unique())
+        return bool(normal.max() < other.min() or other.max() < normal.min())
+
+    if names := [name for name, column in features.items() if separates(column)]:
+        yield Finding(
+            f"Normal rows and anomalies never overlap in {listing(names)}: kept as measured, "
+            "but ignore any column that was derived from the label.",
+            warning=True,
+        )
+
+
+def _values(features: pd.DataFrame) -> Iterator[Finding]:
+    missing: dict[str, dict[str, int]] = {"number": {}, "category": {}}
+    constant, many = [], []
+    for name, column in features.items():
+        if gaps := len(column) - column.count():
+            missing[kind_of(column)][name] = int(gaps)
+        different = column.nunique() if kind_of(column) == "category" else 1 + (column.min() < column.max())
+        if different == 1:
+            constant.append(name)
+        elif different > ENCODED_CATEGORIES:
+            many.append(name)
+    if found := missing["number"]:
+        yield Finding(
+            f"{count(sum(found.values()), 'missing value')} in {listing(found)} will be filled with the median "
+            "of the training rows."
+        )
+    if found := missing["category"]:
+        yield Finding(
+            f"{count(sum(found.values()), 'missing text')} in {listing(found)} will match no category."
+        )
+    if constant:
+        yield Finding(f"The value never changes in {listing(constant)}: kept, with no effect on the results.")
+    if many:
+        yield Finding(
+            f"There are more than {ENCODED_CATEGORIES} categories in {listing(many)}; "
+            f"the {ENCODED_CATEGORIES} most common in the training rows are told apart."
+        )
+
+
+def _repeats(features: pd.DataFrame, anomalous: np.ndarray) -> Iterator[Finding]:
+    rows = pd.util.hash_pandas_object(features, index=False)
+    if repeated := int(rows.duplicated().sum()):
+        yield Finding(
+            f"Found {count(repeated, 'repeated row')}: kept, with identical rows on the same side of the split "
+            "into training and test rows."
+        )
+        if clashes := int(rows[anomalous].isin(rows[~anomalous]).sum()):
+            yield Finding(
+                f"Found {count(clashes, 'anomalous row')} with the same features as a normal row: kept, "
+                "though no detector can tell them apart."
+            )

@@ -1,0 +1,169 @@
+"""Where the table lies in the first rows of a text file or sheet: separator, header, first row of data."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from lad_core.data import numbers
+from lad_core.data.times import TIME
+from lad_core.errors import LadError
+
+Row = list[str]
+
+SAMPLE_ROWS = 200
+_VALUE = re.compile(
+    rf"(?i)[$€£¥]?[+−-]?[.,]?\d[\d.,'\s]*(e[+-]?\d+)?\s?[%$€]?|[+-]?inf|true|false|{TIME[4:]}"
+)
+_UNIT = re.compile(r"(?i).{0,3}|[\[(].*[\])]|.*[/%°].*|units?|m?bar|deg.?|[mk]wh|count|text|date|y+-m+-d+.*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Row | None
+    width: int
+    header_row: int  # from 1; 0 for none
+    skip: int  # rows before the data
+
+
+def split_rows(text: str, separator: str, count: int = SAMPLE_ROWS) -> list[Row]:
+    rows = islice(
+        csv.reader(tidy_lines(io.StringIO(text, newline=None), separator), **dialect(separator)), count
+    )
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def dialect(separator: str) -> dict:
+    return {"delimiter": separator, "skipinitialspace": True}
+
+
+def tidy_lines(lines: io.TextIOBase, separator: str) -> "map[str] | io.TextIOBase":
+    """Columns lined up with spaces also have spaces around them."""
+    return map(str.strip, lines) if separator == " " else lines
+
+
+def find_separator(text: str) -> str:
+    """The candidate that gives most rows the same width. Commas come late, as they also occur in numbers."""
+    if declared := re.match(r'"?sep=(.)"?\s*[\r\n]', text):
+        return declared[1]
+    agreement = {}
+    for separator in "\t;|, ":
+        rows = [row for row in split_rows(text, separator) if any(row) and not row[0].startswith("#")]
+        if not rows or (width := _usual_width(rows)) < 2:
+            continue
+        if separator == " " and (
+            agreement or len(rows[0]) != width or not any(map(_VALUE.fullmatch, rows[-1]))
+        ):
+            continue
+        agreement[separator] = sum(len(row) == width for row in rows)
+    # A title or a header may be split by one candidate only, so near ties count as ties.
+    best = max(agreement.values(), default=0)
+    return next((separator for separator, rows in agreement.items() if rows >= 0.8 * best), ";")
+
+
+def find_layout(rows: list[Row], header_row: int | None) -> Layout:
+    filled = [row for row in rows if any(row)]
+    if not filled:
+        raise LadError("The file is empty; choose one that holds a table.")
+    if header_row and not any(rows[header_row - 1 : header_row] and rows[header_row - 1]):
+        raise LadError(f"Row {header_row} is empty, so it cannot be the header; choose another header row.")
+    width = _usual_width([row for row in rows[header_row or 0 :] if any(row)] or filled[-1:])
+    cells = _Cells(filled, width)
+    start = next((i for i, row in enumerate(rows) if cells.is_data(row)), len(rows))
+    if header_row is None:
+        header_row = _find_header(rows, start, cells)
+    if not header_row:
+        return Layout(None, width, 0, next(i for i, row in enumerate(rows) if len(row) == width and any(row)))
+
+    names = rows[header_row - 1]
+    skip = header_row
+    while skip < start < len(rows) and (not any(rows[skip]) or cells.is_words(rows[skip])):
+        skip += 1  # units, or a second line of names
+    if any(names[width:]) or any(any(row[len(names) :]) for row in rows[skip:] if len(row) == width):
+        raise LadError(
+            f"The header in row {header_row} names {len(names)} columns but the rows below have {width} values; "
+            "correct the file, or set the separator and the header row."
+        )
+    return Layout((names + [""] * width)[:width], width, header_row, skip)
+
+
+def _usual_width(rows: list[Row]) -> int:
+    """The commonest length; the later rows decide a tie, as titles come first."""
+    return Counter(len(row) for row in reversed(rows[len(rows) // 4 :])).most_common(1)[0][0]
+
+
+class _Cells:
+    """What the rows of data look like, judged from the later rows of the sample."""
+
+    def __init__(self, rows: list[Row], width: int) -> None:
+        self.width = width
+        self.body = [row for row in rows[len(rows) // 3 or len(rows) - 1 :][-30:] if len(row) == width]
+        self.filled = min((sum(map(bool, row)) for row in self.body), default=width)
+        self.valued = []
+        for place in range(width):
+            present = [row[place] for row in self.body if row[place].lower() not in numbers.NO_NUMBER]
+            if 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in present) > len(present):
+                self.valued.append(place)
+
+    def words_and_values(self, row: Row) -> tuple[int, int]:
+        """Counted over the columns that hold numbers or times."""
+        present = [row[i] for i in self.valued if i < len(row) and row[i].lower() not in numbers.NO_NUMBER]
+        values = sum(bool(_VALUE.fullmatch(cell)) for cell in present)
+        return len(present) - values, values
+
+    def repeats(self, row: Row) -> bool:
+        """Whether a text in this row also occurs further down its column, as names do not."""
+        others = [other for other in self.body if other != row]
+        places = set(range(min(len(row), self.width))) - set(self.valued)
+        return any(row[i] and row[i] == other[i] for i in places for other in others)
+
+    def is_data(self, row: Row) -> bool:
+        if len(row) != self.width or 2 * sum(map(bool, row)) <= self.filled:
+            return False
+        words, values = self.words_and_values(row)
+        return self.repeats(row) or (values > 0 and words == 0)
+
+    def is_words(self, row: Row) -> bool:
+        words, values = self.words_and_values(row)
+        return words > 0 and values == 0
+
+
+def _find_header(rows: list[Row], start: int, cells: _Cells) -> int:
+    above = [i for i in range(start) if any(rows[i]) and not rows[i][0].startswith(("sep=", "```"))]
+    wide = [
+        i for i in above if 2 * sum(map(bool, rows[i])) >= cells.width and len(rows[i]) >= cells.width - 1
+    ]
+    wide = [i for i in wide if not (rows[i][0].startswith("#") and len(rows[i]) != cells.width)]
+    if not wide:
+        return start + 1 if start < len(rows) and _numbers_columns(rows[start], cells) else 0
+
+    def merit(i: int) -> tuple[bool, bool, bool, int, int]:
+        names = [cell for cell in rows[i] if cell]
+        units = 3 * sum(bool(_UNIT.fullmatch(name)) for name in names) > 2 * len(names)
+        complete = len(names) >= cells.filled - 1 and len(set(names)) > 1
+        return (
+            complete,
+            cells.is_words(rows[i]),
+            not units,
+            len(set(names)),
+            -i if units or not cells.valued else i,
+        )
+
+    return max(wide, key=merit) + 1
+
+
+def _numbers_columns(row: Row, cells: _Cells) -> bool:
+    """Whether a row is a header of numbers: 0, 1, 2 as pandas writes it, or a run of years or wavelengths."""
+
+    def counts_up(row: Row) -> bool:
+        values = [float(cell) for cell in row if re.fullmatch(r"\d+", cell)]
+        steps = set(np.diff(values))
+        if len(values) < max(2, len(row) - 2) or len(steps) != 1:
+            return False
+        return (values[0] == 0 and steps == {1}) or (len(values) >= 5 and min(steps) > 0)
+
+    return counts_up(row) and not any(counts_up(other) for other in cells.body if other is not row)

@@ -1,0 +1,49 @@
+"""Dates and times written as text."""
+
+import warnings
+
+import pandas as pd
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?"
+_DATES = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)",
+    rf"\d\d?\.?[- ]{_MONTH}\.?[- ,]+\d{{2,4}}",
+    rf"{_MONTH}\.? \d\d?,? \d{{4}}",
+)
+TIME = rf"(?i)^(?:(?:[a-z]{{3}},? )?(?:{'|'.join(_DATES)})(?:[T ,_-]+\d.*)?|{_CLOCK}(?: ?[ap]m)?)$"
+_YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
+
+
+def parse_times(text: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool | None]:
+    """The times, with offsets converted to UTC. Also `day_first`, if it had to be guessed."""
+    text = text.str.replace(r"^(\d{4})[/.](\d\d?)[/.]", r"\1-\2-", regex=True)
+    text = text.str.replace(r"-(\d\d)\.(\d\d)\.(\d\d)", r" \1:\2:\3", regex=True)
+    text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    text = text.str.replace(rf"^({_CLOCK})", r"1970-01-01 \1", regex=True)
+    text = text.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([0-6]\d)\b", r"\g<1>20\2", regex=True)
+    text = text.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([7-9]\d)\b", r"\g<1>19\2", regex=True)
+    if day_first is not None or not text.str.match(_YEAR_LAST).any():
+        return _parse(text, bool(day_first)), None
+
+    by_day, by_month = _parse(text, True), _parse(text, False)
+    if by_day.count() != by_month.count():
+        return max(by_day, by_month, key=pd.Series.count), None
+    if by_day.equals(by_month) or text.str.match(r"^\d\d?\.").any():  # dotted dates put the day first
+        return by_day, None
+    # Both fit. Swapping day and month scatters neighbouring days over the year.
+    closer = bool(by_day.max() - by_day.min() <= by_month.max() - by_month.min())
+    return (by_day if closer else by_month), closer
+
+
+def _parse(text: pd.Series, day_first: bool) -> pd.Series:
+    text = text.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    # The general parser is slow, and would swap day and month to make an impossible date fit.
+    rest = times.isna() & text.str.match(TIME) & ~text.str.match(r"^\d{4}-(?:1[3-9]|[2-9]\d)")
+    if rest.any():
+        with warnings.catch_warnings(action="ignore"):
+            others = pd.to_datetime(text[rest], format="mixed", errors="coerce", utc=True)
+        times[rest] = others.dt.as_unit("us")
+    return times.dt.tz_localize(None)
