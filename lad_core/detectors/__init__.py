@@ -1,0 +1,103 @@
+"""The detectors on offer. A new one is a `Detector` subclass and a line here, or an entry point."""
+
+from lad_core.detectors import settings
+from lad_core.online import lifelong
+from lad_core.registry import Component, Registry
+
+# A fixed list, so that a spec cannot choose what is imported. Class name: module in pyod.models.
+PYOD_MODULES = {
+    "AutoEncoder": "auto_encoder",
+    "DeepSVDD": "deep_svdd",
+    **{
+        name: name.lower()
+        for name in (
+            *("ABOD", "AE1SVM", "CBLOF", "COF", "COPOD", "DIF", "ECOD", "GMM", "HBOS", "HDBSCAN", "IForest"),
+            *("INNE", "KDE", "KNN", "KPCA", "LMDD", "LOCI", "LODA", "LOF", "LUNAR", "MAD", "MCD", "OCSVM"),
+            *("PCA", "QMCD", "RGraph", "ROD", "SOD", "SOS", "Sampling", "VAE", "ALAD", "AnoGAN", "CD"),
+            *("SO_GAAL", "MO_GAAL"),
+        )
+    },
+}
+
+DETECTORS = Registry(
+    "detector",
+    "lad_lab.detectors",
+    [
+        Component(
+            "iforest",
+            "Isolation Forest",
+            "Cuts the data at random; odd rows are cut off in few steps.",
+            "lad_core.detectors.forest:IsolationForest",
+            settings.ForestParams,
+        ),
+        Component(
+            "lof",
+            "LOF",
+            "Local outlier factor: flags rows in thinner surroundings than their neighbours.",
+            "lad_core.detectors.neighbours:LocalOutlierFactor",
+            settings.LofParams,
+        ),
+        Component(
+            "copod",
+            "COPOD",
+            "Adds up how far into its column's tail each value lies.",
+            "lad_core.detectors.tails:copod",
+            settings.CopodParams,
+        ),
+        Component(
+            "ocsvm",
+            "OC-SVM",
+            "One-class support vector machine: draws a smooth boundary around the normal rows.",
+            "lad_core.detectors.svm:OneClassSvm",
+            settings.SvmParams,
+        ),
+        Component(
+            "vae",
+            "VAE",
+            "Variational autoencoder: a neural network that flags rows it cannot redraw.",
+            "lad_core.detectors.neural:Vae",
+            settings.VaeParams,
+            ("incremental", "neural", "generative"),
+        ),
+        Component(
+            "autoencoder",
+            "Autoencoder",
+            "A plain neural network that flags rows it cannot redraw.",
+            "lad_core.detectors.neural:Autoencoder",
+            settings.AutoencoderParams,
+            ("incremental", "neural"),
+        ),
+        Component(
+            "knn",
+            "k-NN",
+            "Flags rows far from their nearest training rows.",
+            "lad_core.detectors.neighbours:NearestNeighbours",
+            settings.KnnParams,
+        ),
+        Component(
+            "pca",
+            "PCA",
+            "Flags rows that the main directions of the data cannot rebuild.",
+            "lad_core.detectors.pca:PcaReconstruction",
+            settings.PcaParams,
+        ),
+        Component(
+            "ecod",
+            "ECOD",
+            "Like COPOD, but always takes each value's rarer tail.",
+            "lad_core.detectors.tails:Ecod",
+        ),
+        *lifelong.COMPONENTS,
+        *(
+            Component(
+                f"pyod:{name}",
+                f"pyod {name}",
+                f"pyod's {name} as pyod ships it.",
+                f"lad_core.detectors.adapters:pyod.{name}",
+                settings.PyodParams,
+                ("pyod",),
+            )
+            for name in sorted(PYOD_MODULES)
+        ),
+    ],
+)

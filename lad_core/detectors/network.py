@@ -1,0 +1,81 @@
+"""An autoencoder on one flat weight vector, which makes copying, penalties and projections plain arithmetic."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lad_core.errors import LadError
+
+Shapes = list[tuple[int, int]]
+
+
+def layer_shapes(features: int, hidden: list[int], latent: int, variational: bool) -> Shapes:
+    encoder = [features, *hidden, latent * (2 if variational else 1)]
+    decoder = [latent, *reversed(hidden), features]
+    return [*pairwise(encoder), *pairwise(decoder)]
+
+
+def initial_weights(shapes: Shapes, rng: np.random.Generator) -> np.ndarray:
+    layers = [rng.uniform(-1, 1, (inputs + 1) * outputs) / np.sqrt(inputs) for inputs, outputs in shapes]
+    return np.concatenate(layers).astype(np.float32)
+
+
+class Network:
+    """`beta` is the weight of the KL term; None makes a plain autoencoder."""
+
+    def __init__(
+        self, shapes: Shapes, weights: np.ndarray, beta: float | None, device: str, seed: int
+    ) -> None:
+        if device != "cpu" and not torch.get_device_module(device).is_available():
+            raise LadError(f"torch finds no '{device}' device on this machine; set device to 'cpu'.")
+        torch.set_num_threads(1)  # the layers are too small to gain from more, and the sums stay repeatable
+        self.weights = torch.tensor(weights, device=device)
+        self._beta = beta
+        self._noise = torch.Generator(device).manual_seed(seed)
+        layout = [shape for inputs, outputs in shapes for shape in ((inputs, outputs), (outputs,))]
+        pieces = self.weights.split([int(np.prod(shape)) for shape in layout])
+        self._parts = [
+            piece.view(shape).detach().requires_grad_() for piece, shape in zip(pieces, layout, strict=True)
+        ]
+        layers = list(zip(self._parts[::2], self._parts[1::2], strict=True))
+        self._encoder, self._decoder = layers[: len(layers) // 2], layers[len(layers) // 2 :]
+        self._latent = shapes[len(shapes) // 2][0]
+
+    def reconstruct(self, rows: Tensor) -> Tensor:
+        """From the latent mean, so the same row always gives the same result."""
+        return _through(self._decoder, _through(self._encoder, rows)[:, : self._latent])
+
+    def loss(self, rows: Tensor) -> Tensor:
+        if self._beta is None:
+            return squared_error(self.reconstruct(rows), rows)
+        mean, log_variance = _through(self._encoder, rows).chunk(2, dim=1)
+        log_variance = log_variance.clamp(-12, 6)
+        deviation = (0.5 * log_variance).exp()
+        code = torch.addcmul(mean, deviation, self._normal(len(rows)))
+        twice_kl = (mean * mean + deviation * deviation - log_variance).sum()  # less a constant
+        error = squared_error(_through(self._decoder, code), rows)
+        return error.add(twice_kl, alpha=self._beta / (2 * len(rows)))
+
+    def gradient(self, loss: Tensor) -> Tensor:
+        return torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self._parts)])
+
+    def imagine(self, count: int) -> Tensor:
+        return _through(self._decoder, self._normal(count)).detach()
+
+    def _normal(self, count: int) -> Tensor:
+        return torch.randn(count, self._latent, generator=self._noise, device=self.weights.device)
+
+
+def squared_error(output: Tensor, target: Tensor) -> Tensor:
+    """Summed over columns, averaged over rows."""
+    return functional.mse_loss(output, target, reduction="sum") / len(target)
+
+
+def _through(layers: list[tuple[Tensor, Tensor]], rows: Tensor) -> Tensor:
+    for weight, bias in layers[:-1]:
+        rows = torch.addmm(bias, rows, weight).relu_()
+    weight, bias = layers[-1]
+    return torch.addmm(bias, rows, weight)

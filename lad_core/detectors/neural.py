@@ -1,0 +1,118 @@
+"""Autoencoders that can go on training, and the one training loop that every neural strategy uses."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from lad_core.detectors.base import MOST_HELD_OUT, Detector, spread
+from lad_core.detectors.network import Network, initial_weights, layer_shapes
+from lad_core.parallel import map_blocks
+
+# How a strategy protects old knowledge: given the network, the batch and its gradient, the gradient to follow.
+Guard = Callable[[Network, Tensor, Tensor], Tensor]
+
+
+class Autoencoder(Detector):
+    def fit(self, rows: np.ndarray) -> None:
+        # The scaling stays as it is from here on: changing it would wreck what the weights have learned.
+        # Its floor keeps a column that hardly varies now from drowning the others later.
+        deviation = spread(rows)
+        self._centre = rows.mean(axis=0)
+        self._scale = np.maximum(deviation, np.sqrt(np.mean(deviation**2)) or 1.0)
+        latent = min(self.params.latent, max(1, rows.shape[1] // 2))
+        self._shapes = layer_shapes(rows.shape[1], self.params.hidden, latent, self._beta is not None)
+        self._rng = np.random.default_rng(self.seed)
+        self.weights = initial_weights(self._shapes, self._rng)
+        self.update(rows)
+
+    def update(self, rows: np.ndarray, guard: Guard | None = None) -> None:
+        network, data = self.network(int(self._rng.integers(2**31))), self.tensor(rows)
+        # Some rows sit out until the last epochs. Their scores just before then set the threshold.
+        held_out, early = np.split(
+            self._rng.permutation(len(rows)), [min(len(rows) // 5, MOST_HELD_OUT // 3)]
+        )
+        per_epoch = math.ceil(len(rows) / self.params.batch_size)
+        epochs = max(self.params.epochs, math.ceil(self.params.min_steps / per_epoch))
+        last_epochs = math.ceil(epochs / 10)
+        optimiser = _Adam(network.weights, self.params.learning_rate, epochs * per_epoch)
+
+        def train(positions: np.ndarray, epochs: int) -> None:
+            for _ in range(epochs):
+                for batch in data[self._rng.permutation(positions)].tensor_split(
+                    min(per_epoch, len(positions))
+                ):
+                    gradient = network.gradient(network.loss(batch))
+                    optimiser.step(guard(network, batch, gradient) if guard else gradient)
+
+        train(early, epochs - last_epochs)
+        self._held_out = _errors(network, data[held_out]) if epochs > 1 and len(held_out) else None
+        train(np.arange(len(rows)), last_epochs)
+        self.weights = network.weights.cpu().numpy()
+        self._residual = (network.reconstruct(data).detach() - data).std(dim=0, correction=0).cpu().numpy()
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        network = self.network()
+        return map_blocks(lambda block: _errors(network, self.tensor(block)), rows, 1024)
+
+    def held_out_scores(self, rows: np.ndarray) -> np.ndarray:
+        return self.score(rows) if self._held_out is None else self._held_out
+
+    def network(self, seed: int = 0) -> Network:
+        """A working copy of the present weights."""
+        return Network(self._shapes, self.weights, self._beta, self.params.device, seed)
+
+    def tensor(self, rows: np.ndarray) -> Tensor:
+        """Rows as the network takes them."""
+        scaled = np.clip((rows - self._centre) / self._scale, -1e9, 1e9).astype(np.float32)
+        return torch.from_numpy(scaled).to(self.params.device)
+
+    @property
+    def _beta(self) -> float | None:
+        return None
+
+
+class Vae(Autoencoder):
+    def generate(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Rows like those learned: decoded from the prior, plus the noise that the decoder leaves out."""
+        means = self.network(int(rng.integers(2**31))).imagine(count).cpu().numpy()
+        return (means + rng.normal(size=means.shape) * self._residual) * self._scale + self._centre
+
+    @property
+    def _beta(self) -> float:
+        return self.params.beta
+
+
+def _errors(network: Network, rows: Tensor) -> np.ndarray:
+    with torch.no_grad():
+        return (network.reconstruct(rows) - rows).norm(dim=1).cpu().numpy().astype(np.float64)
+
+
+class _Adam:
+    """torch's fused Adam with a cosine decay. Its Optimizer class would import the compiler, for seconds."""
+
+    def __init__(self, weights: Tensor, rate: float, steps: int) -> None:
+        self._weights = weights
+        self._moments = [torch.zeros_like(weights)], [torch.zeros_like(weights)]
+        self._count = [torch.zeros((), device=weights.device)]
+        self._rates = iter(rate * (0.52 + 0.48 * np.cos(np.linspace(0, np.pi, steps))))
+
+    def step(self, gradient: Tensor) -> None:
+        adam(
+            [self._weights],
+            [gradient],
+            *self._moments,
+            [],
+            self._count,
+            fused=True,
+            lr=float(next(self._rates)),
+            beta1=0.9,
+            beta2=0.95,
+            eps=1e-8,
+            weight_decay=0,
+            amsgrad=False,
+            maximize=False,
+        )

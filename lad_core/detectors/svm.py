@@ -1,0 +1,53 @@
+"""One-class SVM: fitted by scikit-learn, scored with blocked matrix products."""
+
+import numpy as np
+from sklearn.svm import OneClassSVM
+
+from lad_core.detectors.base import Detector, spread
+from lad_core.parallel import map_blocks
+
+
+class OneClassSvm(Detector):
+    """The score is log(offset / kernel sum): it ranks as scikit-learn does, and keeps far rows apart."""
+
+    def fit(self, rows: np.ndarray) -> None:
+        deviation = spread(rows)
+        self._centre = rows.mean(axis=0)
+        self._varying = deviation > 0
+        self._stretch = self._kernel_stretch(rows, deviation)
+        # Constant columns cannot affect the fit, and leaving them out makes it faster.
+        points = self._place(rows)[:, self._varying] if self._varying.any() else np.zeros((len(rows), 1))
+        svm = OneClassSVM(gamma=1.0, nu=self.params.nu).fit(points)
+        vectors = svm.support_vectors_[:, : self._varying.sum()]
+        # With a 1 and its squared length appended to a row, the product is minus the squared distance.
+        self._product = np.vstack([2 * vectors.T, -(vectors**2).sum(axis=1), -np.ones(len(vectors))])
+        self._weights = svm.dual_coef_[0] / svm.offset_[0]
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        return map_blocks(self._score_block, rows, int(np.clip(2**18 // len(self._weights), 16, 1024)))
+
+    def _kernel_stretch(self, rows: np.ndarray, deviation: np.ndarray) -> np.ndarray | float:
+        """The factor for each column that makes the kernel exp(-distance²)."""
+        gamma = self.params.gamma
+        if gamma == "fit":
+            unit = np.where(self._varying, deviation, np.where(self._centre == 0, 1, np.abs(self._centre)))
+            return 1 / (unit * np.sqrt(max(self._varying.sum(), 1)))
+        if gamma == "scale":
+            return np.sqrt(1 / (rows.shape[1] * rows.var())) if rows.var() else 1.0
+        return np.sqrt(1 / rows.shape[1] if gamma == "auto" else gamma)
+
+    def _place(self, rows: np.ndarray) -> np.ndarray:
+        return (rows - self._centre) * self._stretch
+
+    def _score_block(self, rows: np.ndarray) -> np.ndarray:
+        placed = self._place(rows)
+        points = placed[:, self._varying]
+        extended = np.column_stack([points, np.ones(len(rows)), (points**2).sum(axis=1)])
+        exponents = extended @ self._product
+        # Far rows would underflow to 0 and tie, so their largest exponent is taken out first.
+        shift = np.zeros(len(rows))
+        far = np.flatnonzero(exponents[:, 0] < -500)
+        shift[far] = exponents[far].max(axis=1)
+        exponents[far] = np.maximum(exponents[far] - shift[far, None], -500)
+        kernel_sum = np.exp(exponents, out=exponents) @ self._weights
+        return (placed[:, ~self._varying] ** 2).sum(axis=1) - shift - np.log(kernel_sum)

@@ -1,0 +1,52 @@
+"""COPOD and ECOD, with the tails frozen at fit so that a score does not depend on other test rows."""
+
+import numpy as np
+
+from lad_core.detectors.base import Detector
+from lad_core.detectors.settings import CopodParams, PyodParams
+from lad_core.parallel import map_blocks
+
+
+class Copod(Detector):
+    """Gives what pyod gives when it is shown one test row at a time."""
+
+    def fit(self, rows: np.ndarray) -> None:
+        self._columns = [self._tabulate(column) for column in rows.T]
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        return map_blocks(self._score_block, rows, 2048)
+
+    def _combine(self, left: np.ndarray, right: np.ndarray, skewed: np.ndarray) -> np.ndarray:
+        return np.maximum(skewed, (left + right) / 2)
+
+    def _tabulate(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The column's distinct values, and the score below the first, at the first, below the second, ..."""
+        values, counts = np.unique(column, return_counts=True)
+        running = np.repeat(np.concatenate([[0], counts.cumsum()]), 2)
+        at_most, below = running[1:], running[:-1]
+        left = -np.log((at_most + 1) / (len(column) + 1))
+        right = -np.log((len(column) - below + 1) / (len(column) + 1))
+        centred = column - column.mean()
+        skew = (centred * centred * centred).sum() if len(values) > 1 else 0
+        skewed = left * (skew <= 0) + right * (skew >= 0)
+        return np.append(values, np.inf), self._combine(left, right, skewed)
+
+    def _score_block(self, rows: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(rows))
+        for column, (values, scores) in zip(rows.T.copy(), self._columns, strict=True):
+            place = values.searchsorted(column)
+            total += scores[2 * place + (values[place] == column)]
+        return total
+
+
+class Ecod(Copod):
+    def _combine(self, left: np.ndarray, right: np.ndarray, skewed: np.ndarray) -> np.ndarray:
+        return np.maximum(skewed, np.maximum(left, right))
+
+
+def copod(params: CopodParams, seed: int) -> Detector:
+    if params.frozen:
+        return Copod(params, seed)
+    from lad_core.detectors.adapters import pyod
+
+    return pyod.COPOD(PyodParams(), seed)

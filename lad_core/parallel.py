@@ -1,0 +1,29 @@
+"""Scoring in blocks, on the threads that this task was given."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    """Share blocks among `count` threads. BLAS keeps to one, so no result depends on the count."""
+    with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
+        token = _pool.set(pool if count > 1 else None)
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+
+
+def map_blocks(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, size: int) -> np.ndarray:
+    """Apply `function` to `size` rows at a time, which bounds memory and keeps the work in the cache."""
+    blocks = [rows[start : start + size] for start in range(0, max(len(rows), 1), size)]
+    pool = _pool.get()
+    return np.concatenate(list(pool.map(function, blocks) if pool and blocks[1:] else map(function, blocks)))
