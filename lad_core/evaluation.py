@@ -1,0 +1,85 @@
+"""The one evaluation loop: learn a concept, score every concept, repeat."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from lad_core.metrics import cell_metrics
+from lad_core.scenarios.scenario import Scenario
+from lad_core.strategies import Setting
+from lad_core.strategies.base import Batch, Scores, Strategy
+
+
+class Feed:
+    """A scenario's rows as a setting delivers them. Strategies that share a feed share their scores."""
+
+    def __init__(self, scenario: Scenario, setting: Setting, batch_size: int = 256) -> None:
+        self.scenario = scenario
+        self._setting = setting
+        self._batch_size = batch_size
+
+    def with_ids(self) -> "Feed":
+        """The concept-aware feed of the same rows, for a strategy that is always told the concept."""
+        return self if self._setting == "concept-aware" else Feed(self.scenario, "concept-aware")
+
+    def training(self) -> Iterator[list[Batch]]:
+        """For each step, the batches that arrive until its last row has."""
+        scenario = self.scenario
+        if self._setting != "concept-agnostic":
+            for step, concept in enumerate(scenario.sequence):
+                yield [self._batch(scenario.training_rows(step), concept)]
+            return
+        stream = np.concatenate([scenario.training_rows(step) for step in range(len(scenario.sequence))])
+        delivered = 0
+        for end in scenario.step_ends:
+            starts = range(delivered, end, self._batch_size)
+            delivered += len(starts) * self._batch_size
+            yield [self._batch(stream[start : start + self._batch_size]) for start in starts]
+
+    def score(self, strategy: Strategy) -> list[Scores | None]:
+        """The strategy's scores of each concept's test rows."""
+        scores = [strategy.score(batch) for batch in self._tests]
+        if self._setting != "concept-agnostic":
+            return scores
+        edges = np.cumsum([0, *(len(concept.test) for concept in self.scenario.concepts)])
+        return [scores[0] and scores[0][start:end] for start, end in pairwise(edges)]
+
+    @cached_property
+    def _tests(self) -> list[Batch]:
+        tests = [concept.test for concept in self.scenario.concepts]
+        if self._setting == "concept-agnostic":
+            return [self._batch(np.concatenate(tests))]
+        return [self._batch(rows, concept) for concept, rows in enumerate(tests)]
+
+    def _batch(self, rows: np.ndarray, concept: int | None = None) -> Batch:
+        rows = np.array(rows, order="C")  # a copy: a view would lead back to the rest of the data
+        rows.flags.writeable = False
+        return Batch(rows, concept if self._setting == "concept-aware" else None, concept is not None)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One row of R. A concept that the strategy cannot score has None."""
+
+    scores: list[Scores | None]
+    cells: list[dict[str, float] | None]
+    score_seconds: float
+
+
+def evaluate(strategy: Strategy, feed: Feed) -> Iterator[Step]:
+    meter = strategy.models.meter
+    for batches in feed.training():
+        with meter.timing("fit"):
+            for batch in batches:
+                strategy.learn(batch)
+        before = meter.seconds("score")
+        with meter.timing("score"):
+            scores = feed.score(strategy)
+        cells = [
+            each and cell_metrics(each.values, each.flags, concept.anomalous)
+            for each, concept in zip(scores, feed.scenario.concepts, strict=True)
+        ]
+        yield Step(scores, cells, meter.seconds("score") - before)

@@ -1,0 +1,1 @@
+"""From results to tables, charts, a verdict and a report."""

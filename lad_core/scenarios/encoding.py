@@ -1,0 +1,103 @@
+"""From table columns to the numbers that detectors take."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from lad_core.detectors.base import spread
+from lad_core.errors import LadError
+
+Scaling = Literal["standard", "min-max", "none", "paper"]
+MOST_LEVELS = 32
+
+
+@dataclass(frozen=True)
+class Code:
+    """A number becomes (value − centre) / scale. A category becomes an indicator per level, or its position."""
+
+    column: str
+    levels: list[str] | None = None
+    one_hot: bool = False
+    fill: float = 0.0
+    centre: float = 0.0
+    scale: float = 1.0
+
+    def numbers(self, values: pd.Series) -> np.ndarray:
+        """The values, or positions among the levels, with NaN for what is missing or unknown."""
+        if self.levels is None:
+            if not pd.api.types.is_numeric_dtype(values):
+                raise LadError(f"The column '{self.column}' held numbers in training, but holds text here.")
+            return values.to_numpy(np.float64, na_value=np.nan)
+        values = values.astype("category")
+        known = pd.Index(self.levels).get_indexer(values.cat.categories.astype(str))
+        positions = np.append(known, -1)[values.cat.codes.to_numpy()]
+        return np.where(positions < 0, np.nan, positions)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    codes: list[Code]
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame, scaling: Scaling) -> "Encoder":
+        return cls([_fit_column(str(name), values, scaling) for name, values in frame.items()])
+
+    @classmethod
+    def from_json(cls, codes: list[dict[str, Any]]) -> "Encoder":
+        return cls([Code(**code) for code in codes])
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [asdict(code) for code in self.codes]
+
+    @property
+    def features(self) -> list[str]:
+        names = []
+        for code in self.codes:
+            levels = [*(code.levels or []), "(other)"]
+            names += [f"{code.column} = {level}" for level in levels] if code.one_hot else [code.column]
+        return names
+
+    def transform(
+        self, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None), dtype: type = np.float64
+    ) -> np.ndarray:
+        """Columns are matched by name."""
+        if missing := [code.column for code in self.codes if code.column not in frame]:
+            listed = ", ".join(f"'{name}'" for name in missing[:10]) + (" and more" if missing[10:] else "")
+            raise LadError(f"The table lacks {listed}, which the run learned from; add or rename the column.")
+        columns: np.ndarray = np.zeros((len(self.features), len(frame.index[rows])), dtype)
+        place = 0
+        for code in self.codes:
+            numbers = code.numbers(frame[code.column])[rows]
+            numbers = np.where(np.isfinite(numbers), numbers, code.fill)
+            if code.one_hot:
+                columns[place + numbers.astype(int), np.arange(len(numbers))] = 1
+                place += len(code.levels or []) + 1
+            else:
+                columns[place] = (numbers - code.centre) / code.scale
+                place += 1
+        return np.ascontiguousarray(columns.T)
+
+
+def _fit_column(name: str, values: pd.Series, scaling: Scaling) -> Code:
+    levels = None
+    if not pd.api.types.is_numeric_dtype(values):
+        counts = values.astype("category").value_counts()
+        by_frequency = sorted((-count, str(level)) for level, count in counts.items() if count)
+        levels = [level for _, level in by_frequency]
+        if scaling != "paper":
+            levels = sorted(levels[:MOST_LEVELS])
+            return Code(name, levels, one_hot=True, fill=len(levels))
+        levels.sort()
+    numbers = Code(name, levels).numbers(values)
+    numbers = numbers[np.isfinite(numbers)]
+    if not len(numbers):
+        return Code(name, levels)
+    fill = float(np.median(numbers))
+    if scaling == "none":
+        return Code(name, levels, fill=fill)
+    centre, scale = (
+        (numbers.mean(), spread(numbers)) if scaling == "standard" else (numbers.min(), np.ptp(numbers))
+    )
+    return Code(name, levels, fill=fill, centre=float(centre), scale=float(scale or abs(centre) or 1))

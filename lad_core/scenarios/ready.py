@@ -1,0 +1,105 @@
+"""Ready scenarios: one table that holds the features, the labels, the concepts and the split."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lad_core.errors import LadError
+from lad_core.files import write_bytes
+from lad_core.reporting.export import csv_bytes
+from lad_core.scenarios.encoding import Encoder
+from lad_core.scenarios.scenario import Blueprint
+
+REQUIRED = ["label", "concept_id", "concept_name", "split"]
+OPTIONAL = ["step", "source_file", "source_row"]
+
+
+def from_table(table: pd.DataFrame) -> Blueprint:
+    table = table.rename(
+        columns=lambda name: name.lower() if name.lower() in REQUIRED and name.lower() not in table else name
+    )
+    for name in REQUIRED:
+        if name not in table:
+            raise LadError(
+                f"A ready scenario needs the column '{name}'; add it, or give the file under 'files'."
+            )
+        if table[name].isna().any():
+            raise LadError(f"The ready scenario has an empty cell in '{name}'; fill it in.")
+    split = table["split"].astype("category").map(lambda value: str(value).strip().lower())
+    if not split.isin(["train", "test"]).all():
+        raise LadError("The ready scenario's 'split' must be 'train' or 'test' in every row.")
+    if not table["label"].isin([0, 1]).all():
+        raise LadError("The ready scenario's 'label' must be 0 (normal) or 1 (anomaly) in every row.")
+    if not pd.api.types.is_numeric_dtype(table["concept_id"]):
+        raise LadError("The ready scenario's 'concept_id' must be a number, as it gives the order.")
+    values = table.drop(columns=REQUIRED + OPTIONAL, errors="ignore").select_dtypes(
+        exclude=["datetime", "datetimetz"]
+    )
+    if not len(values.columns):
+        raise LadError("The ready scenario has no feature columns; add at least one.")
+
+    _, first, concept = np.unique(table["concept_id"], return_index=True, return_inverse=True)
+    roles = pd.DataFrame(
+        {
+            "file": table.get("source_file", ""),
+            "row": table.get("source_row", np.arange(1, len(table) + 1)),
+            "concept": concept,
+            "train": (split == "train").to_numpy(bool),
+            "anomalous": (table["label"] == 1).to_numpy(),
+        }
+    )
+    names = table["concept_name"].iloc[first].astype(str).tolist()
+    if len(set(names)) < len(names):
+        names = [f"{name} ({place})" for place, name in enumerate(names)]
+    train = roles["train"].to_numpy()
+    sequence, visits = _visits(concept[train], table["step"][train] if "step" in table else None, len(names))
+    return Blueprint(names, values, roles, Encoder.fit(values[train], "none"), sequence, visits)
+
+
+def _visits(concept: np.ndarray, step: pd.Series | None, count: int) -> tuple[list[int], list[np.ndarray]]:
+    if step is None:
+        return list(range(count)), [np.arange(size) for size in np.bincount(concept, minlength=count)]
+    rows = pd.DataFrame({"concept": concept, "step": step.to_numpy()})
+    rows["place"] = rows.groupby("concept").cumcount()
+    steps = [part for _, part in rows.groupby("step")]
+    if (
+        step.isna().any()
+        or any(part["concept"].nunique() > 1 for part in steps)
+        or rows["concept"].nunique() < count
+    ):
+        raise LadError("In a ready scenario each training row needs a 'step', and each step one concept.")
+    return [int(part["concept"].iloc[0]) for part in steps], [part["place"].to_numpy() for part in steps]
+
+
+def to_table(blueprint: Blueprint, with_source: bool = False) -> pd.DataFrame:
+    """Running this table gives the same numbers as running the blueprint."""
+    parts = [
+        (step, blueprint.positions(concept, train=True)[visit])
+        for step, (concept, visit) in enumerate(zip(blueprint.sequence, blueprint.visits, strict=True))
+    ]
+    parts.append((-1, np.flatnonzero(~blueprint.roles["train"])))
+    rows = np.concatenate([positions for _, positions in parts])
+    roles = blueprint.roles.iloc[rows]
+    names = [
+        f"{name} (feature)" if name in REQUIRED + OPTIONAL else name for name in blueprint.encoder.features
+    ]
+    added = {
+        "label": roles["anomalous"].to_numpy(np.int8),
+        "concept_id": roles["concept"].to_numpy(),
+        "concept_name": np.array(blueprint.names)[roles["concept"]],
+        "split": np.where(roles["train"], "train", "test"),
+    }
+    if blueprint.sequence != list(range(len(blueprint.names))):
+        added["step"] = np.repeat([step for step, _ in parts], [len(positions) for _, positions in parts])
+    if with_source:
+        added |= {"source_file": roles["file"].to_numpy(), "source_row": roles["row"].to_numpy()}
+    features = pd.DataFrame(blueprint.encoder.transform(blueprint.values, rows), columns=names)
+    return pd.concat([features, pd.DataFrame(added)], axis=1)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise LadError(f"'{path.name}' must end in .csv or .parquet.")
+    write_bytes(path, csv_bytes(table) if suffix == ".csv" else table.to_parquet(index=False))

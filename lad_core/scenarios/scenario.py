@@ -1,0 +1,95 @@
+"""A scenario: concepts, and the order in which they are learned."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lad_core import limits
+from lad_core.errors import LadError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lad_core.scenarios.encoding import Encoder
+
+FEWEST_TRAINING_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Concept:
+    name: str
+    train: np.ndarray
+    test: np.ndarray
+    anomalous: np.ndarray  # of the test rows
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """What the evaluation needs: arrays alone."""
+
+    concepts: list[Concept]
+    sequence: list[int]  # the concept of each step
+    visits: list[np.ndarray]  # each step's positions in its concept's training rows
+
+    def training_rows(self, step: int) -> np.ndarray:
+        return self.concepts[self.sequence[step]].train[self.visits[step]]
+
+    @property
+    def step_ends(self) -> list[int]:
+        """How many rows have been learned by the end of each step."""
+        return np.cumsum([len(visit) for visit in self.visits]).tolist()
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A scenario in terms of the user's data. This is what is shown and stored.
+
+    `values` holds the used rows as the source has them. `roles` says of each its `concept` (a position in
+    `names`), whether it is `train`, whether it is `anomalous`, and the `file` and `row` that it came from.
+    """
+
+    names: list[str]
+    values: "pd.DataFrame"
+    roles: "pd.DataFrame"
+    encoder: "Encoder"
+    sequence: list[int]
+    visits: list[np.ndarray]
+    notes: list[str] = field(default_factory=list)
+    generated: str | None = None  # says so, where the data or its anomalies are generated
+
+    def __post_init__(self) -> None:
+        if len(self.names) > limits.MAX_CONCEPTS or len(self.sequence) > limits.MAX_STEPS:
+            raise LadError(
+                f"A scenario has at most {limits.MAX_CONCEPTS} concepts and {limits.MAX_STEPS:,} steps; "
+                f"this one has {len(self.names):,} and {len(self.sequence):,}."
+            )
+        for concept, name in enumerate(self.names):
+            anomalous = self.roles["anomalous"].to_numpy()[self.positions(concept, train=False)]
+            if anomalous.all() or not anomalous.any():
+                lacking = "normal rows" if anomalous.any() else "anomalies"
+                raise LadError(
+                    f"Concept '{name}' has no {lacking} among its test rows, so it has no ROC-AUC; "
+                    "give it some, or leave it out."
+                )
+        for concept, visit in zip(self.sequence, self.visits, strict=True):
+            if len(visit) < FEWEST_TRAINING_ROWS:
+                raise LadError(
+                    f"Concept '{self.names[concept]}' has {len(visit)} training rows and needs "
+                    f"{FEWEST_TRAINING_ROWS}; give it more, or leave it out."
+                )
+
+    def positions(self, concept: int, train: bool) -> np.ndarray:
+        """Where a concept's training or test rows are in `values` and `roles`."""
+        roles = self.roles
+        return np.flatnonzero((roles["concept"].to_numpy() == concept) & (roles["train"].to_numpy() == train))
+
+    def scenario(self) -> Scenario:
+        rows, anomalous = self.encoder.transform(self.values), self.roles["anomalous"].to_numpy()
+        concepts = []
+        for concept, name in enumerate(self.names):
+            test = self.positions(concept, train=False)
+            concepts.append(
+                Concept(name, rows[self.positions(concept, train=True)], rows[test], anomalous[test])
+            )
+        return Scenario(concepts, self.sequence, self.visits)

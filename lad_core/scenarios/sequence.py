@@ -1,0 +1,51 @@
+"""In which order concepts come, and which training rows each visit brings."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from lad_core.errors import LadError
+from lad_core.scenarios.concepts import Pairing
+from lad_core.spec import Order, ScenarioSpec
+
+FEWEST_PER_VISIT = 200
+
+
+def learning_order(order: Order | list[int], pairing: Pairing, seed: int) -> list[int]:
+    found = list(range(len(pairing.pairs)))
+    if isinstance(order, list):
+        if sorted(order) != found:
+            raise LadError(
+                f"order must list each of 0 to {found[-1]} once, as there are {len(found)} concepts."
+            )
+        return order
+    if order == "random":
+        return np.random.default_rng([seed, 2]).permutation(found).tolist()
+    if order in ("largest-first", "smallest-first"):
+        return sorted(found, key=lambda c: len(pairing.pairs[c].normal), reverse=order == "largest-first")
+    if order in ("gradual", "abrupt"):
+        centres = [pairing.points[pair.normal].mean(axis=0) for pair in pairing.pairs]
+        distances, choose = cdist(centres, centres), min if order == "gradual" else max
+        chain = [0]
+        while rest := [concept for concept in found if concept not in chain]:
+            chain.append(choose(rest, key=distances[chain[-1]].__getitem__))
+        return chain
+    return found[::-1] if order == "reversed" else found
+
+
+def plan_visits(spec: ScenarioSpec, training_rows: list[int]) -> tuple[list[int], list[np.ndarray]]:
+    """Each return of a concept takes the next of its training rows, and starts over when they run out."""
+    concepts = list(range(len(training_rows)))
+    if spec.sequence and sorted(set(spec.sequence)) != concepts:
+        raise LadError(
+            f"sequence must hold each of 0 to {concepts[-1]} at least once and nothing else, "
+            f"as there are {len(concepts)} concepts."
+        )
+    sequence = (spec.sequence or concepts) * spec.cycles
+    visits, taken = [], [0] * len(concepts)
+    returns = np.bincount(sequence)
+    for concept in sequence:
+        available = training_rows[concept]
+        size = min(available, spec.rows_per_visit or max(available // returns[concept], FEWEST_PER_VISIT))
+        visits.append((taken[concept] + np.arange(size)) % available)
+        taken[concept] += size
+    return sequence, visits
