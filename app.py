@@ -1,0 +1,51 @@
+"""The dashboard's navigation. Start it with `lad app` or `streamlit run app.py`."""
+
+from pathlib import Path
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from pages.ui import session
+from pages.ui.layout import showing_errors
+from pages.ui.visitors import VisitorCookie
+
+PAGES = {
+    "": [("home", "Home", "home")],
+    "Experiment": [
+        ("data", "Data", "table"),
+        ("scenario", "Scenario", "bubble_chart"),
+        ("experiment", "Experiment", "science"),
+        ("results", "Results", "grid_on"),
+    ],
+    "Decide": [("compare", "Compare", "compare_arrows"), ("score", "Score new data", "rule")],
+    "Live": [("stream", "Stream", "monitor_heart"), ("recurring", "Recurring concepts", "cycle")],
+}
+FOLDER = Path(__file__).parent / "pages"
+
+
+def main() -> None:
+    st.set_page_config(page_title="LAD Lab", page_icon=str(FOLDER / "ui" / "icon.svg"), layout="wide")
+    st.logo(str(FOLDER / "ui" / "logo.svg"), size="large")
+    page = st.navigation(
+        {
+            section: [
+                st.Page(FOLDER / f"{name}.py", title=title, icon=f":material/{icon}:")
+                for name, title, icon in pages
+            ]
+            for section, pages in PAGES.items()
+        },
+        expanded=True,
+    )
+    with showing_errors():
+        session.restore()
+        page.run()
+
+
+def _on_error(error: Exception) -> bool:
+    st.error(
+        "Something went wrong on this page. Your data and runs are safe; the server's log has the details."
+    )
+    return True
+
+
+app = st.App(main, middleware=[Middleware(VisitorCookie)], on_script_error=_on_error)

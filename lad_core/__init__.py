@@ -1,1 +1,18 @@
-"""LAD Lab: lifelong anomaly detection."""
+"""LAD Lab: lifelong anomaly detection. See docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lad_core.errors import LadError
+
+if TYPE_CHECKING:
+    from lad_core.api import open_run, run, scenario
+
+__all__ = ["LadError", "open_run", "run", "scenario"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that importing any one module does not load pandas and the rest.
+    if name in __all__:
+        return getattr(import_module("lad_core.api"), name)
+    raise AttributeError(f"module 'lad_core' has no attribute '{name}'")

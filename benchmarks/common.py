@@ -1,0 +1,34 @@
+"""What the benchmarks share: the data sets, the command line and the printing."""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+
+
+def parser(description):
+    made = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    default = Path(__file__).parents[2] / "shared"
+    made.add_argument("--data", type=Path, default=default, help="the folder that holds data/ and reference/")
+    return made
+
+
+def data_table(folder, name):
+    """The [data] table of a public data set."""
+    data = folder.absolute() / "data"
+    if name == "nsl-kdd":
+        files = [str(data / "nsl-kdd" / file) for file in ("KDDTrain+.txt", "KDDTest+.txt")]
+        return {"files": files, "label": 41, "normal": ["normal"], "ignore": [42]}
+    if name == "unsw-nb15":
+        return {"files": [str(data / "unsw-nb15" / "UNSW_NB15_testing-set.csv")], "label": "label"}
+    return {"files": [str(path) for path in data.glob(f"adbench/*_{name}.npz")]}
+
+
+def show(title, table, digits=3):
+    """As Markdown, ready for the docs."""
+    table = table.reset_index() if any(table.index.names) else table
+    print(f"\n{title}\n")
+    lines = [list(table.columns), ["---"] * table.shape[1], *table.itertuples(index=False)]
+    for line in lines:
+        cells = ("" if pd.isna(c) else f"{c:,.{digits}f}" if isinstance(c, float) else str(c) for c in line)
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,106 @@
+"""`lad run`, `lad scenario`, `lad report` and `lad score`."""
+
+from pathlib import Path
+
+import click
+
+from lad_core.errors import LadError
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("spec", type=FILE)
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run folder."
+)
+@click.option("--jobs", type=click.IntRange(1), help="Cores to use. Default: all.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None) -> None:
+    """Run an experiment. The same command again resumes it."""
+    from tqdm import tqdm
+
+    from lad_core.runs.create import create_run
+    from lad_core.runs.runner import execute
+    from lad_core.spec import Spec
+
+    created = create_run(out, Spec.load(spec))
+    with tqdm(unit="task", disable=None, leave=False) as bar:
+
+        def show(finished: int, total: int) -> None:
+            bar.total = total
+            bar.update(finished - bar.n)
+
+        results = execute(created, jobs, scheduler, on_progress=show)
+    if results.tasks:
+        _echo_notes(results.scenario()["generated"], *results.scenario()["notes"])
+        shown = ["lifelong_roc_auc", "bwt", "fwt", "lifelong_false_alarm_rate"]
+        means = results.summary.groupby(["detector", "strategy"], sort=False)[shown].mean().reset_index()
+        click.echo(means.to_string(index=False, na_rep="", float_format="{:.3f}".format))
+        click.echo(f"Results are in {out}")
+    if results.failures:
+        causes = {message: task.detector for task, message in results.failures}
+        raise LadError(" ".join(f"{detector} failed: {message}" for message, detector in causes.items()))
+
+
+@click.command()
+@click.argument("spec", type=FILE)
+@click.option("--out", required=True, type=NEW_FILE, help="A .csv or .parquet file.")
+@click.option("--source-rows", is_flag=True, help="Add the file and row that each row came from.")
+def scenario(spec: Path, out: Path, source_rows: bool) -> None:
+    """Write the first seed's scenario as a ready-scenario table."""
+    from lad_core.scenarios.ready import to_table, write_table
+    from lad_core.scenarios.source import open_source
+    from lad_core.spec import Spec
+
+    loaded = Spec.load(spec)
+    _keep_inputs(out, spec, *loaded.data.files, loaded.data.scenario)
+    blueprint = open_source(loaded.data)(loaded.scenario, loaded.experiment.seeds[0])
+    write_table(to_table(blueprint, source_rows), out)
+    _echo_notes(blueprint.generated, *blueprint.notes)
+    click.echo(f"Wrote {len(blueprint.names)} concepts to {out}")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.option("--out", required=True, type=NEW_FILE, help="An .html file.")
+def report(folder: Path, out: Path) -> None:
+    """Write a self-contained report of a run."""
+    from lad_core.api import open_run
+    from lad_core.files import write_bytes
+    from lad_core.reporting.report import html_report
+
+    write_bytes(out, html_report(open_run(folder)).encode())
+    click.echo(f"Wrote {out}")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.argument("file", type=FILE)
+@click.option("--detector", required=True, help="As in the run's summary.csv.")
+@click.option("--strategy", required=True, help="As in the run's summary.csv.")
+@click.option("--seed", type=int, help="Default: the run's first.")
+@click.option("--out", required=True, type=NEW_FILE, help="A .csv file.")
+def score(folder: Path, file: Path, detector: str, strategy: str, seed: int | None, out: Path) -> None:
+    """Score new, unlabelled rows with a learner from a run."""
+    from lad_core.api import open_run
+    from lad_core.files import write_bytes
+    from lad_core.reporting.export import csv_bytes
+    from lad_core.runs.learner import Learner
+
+    _keep_inputs(out, file)
+    scored = Learner.of(open_run(folder), detector, strategy, seed).score_file(file)
+    write_bytes(out, csv_bytes(scored))
+    click.echo(f"Flagged {scored['flag'].sum():,} of {len(scored):,} rows; wrote {out}")
+
+
+def _keep_inputs(out: Path, *inputs: str | Path | None) -> None:
+    if any(name and Path(name).resolve() == out.resolve() for name in inputs):
+        raise LadError(f"--out would overwrite the input '{out}'; give another name.")
+
+
+def _echo_notes(*notes: str | None) -> None:
+    for note in filter(None, notes):
+        click.echo(f"Note: {note}", err=True)

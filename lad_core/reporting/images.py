@@ -1,0 +1,31 @@
+"""Charts as Vega-Lite specs, and as pictures made offline."""
+
+from typing import Any
+
+import altair as alt
+
+Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
+
+_ON_PAPER = {
+    "background": "white",
+    "font": "Helvetica, Arial, sans-serif",
+    "view": {"continuousWidth": 640, "continuousHeight": 280, "stroke": None},
+    "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#E8ECF0"},
+    "legend": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal"},
+}
+
+
+def chart_spec(chart: Chart) -> dict[str, Any]:
+    spec = chart.to_dict(validate=False)  # validating takes longer than drawing
+    spec.get("config", {}).pop("view", None)
+    return spec
+
+
+def chart_image(spec: dict[str, Any], kind: str) -> bytes:
+    """A "png" or an "svg". Nothing is fetched."""
+    import vl_convert
+
+    spec = spec | {"config": _ON_PAPER | spec.get("config", {})}
+    if kind == "svg":
+        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+    return vl_convert.vegalite_to_png(spec, scale=2, allowed_base_urls=[])

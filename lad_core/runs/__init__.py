@@ -1,0 +1,1 @@
+"""Runs: planned from a spec, computed by workers, and kept as folders."""

@@ -1,0 +1,66 @@
+"""A rough time for a run, to warn before a costly one and to start the longest work first."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lad_core.scenarios.scenario import Blueprint
+from lad_core.spec import Choice
+
+# Seconds on one core, from n training rows and d features: (to fit, to score one row).
+_COSTS: dict[str, Callable[[float, int], tuple[float, float]]] = {
+    "iforest": lambda n, d: (0.12 + 2e-6 * n, 9e-7),
+    "lof": lambda n, d: (n * (1.5e-6 + n * (d + 20) * 2e-11), 1.5e-6 + n * (d + 20) * 1.5e-11),
+    "copod": lambda n, d: (6e-8 * n * d, 1.5e-8 * d),
+    "ocsvm": lambda n, d: (n * n * (d + 30) * 1.5e-10, n * (d + 30) * 8e-12),
+    "vae": lambda n, d: (max(0.07, 2.5e-5 * n) * (1 + d / 500), 5e-7 * (1 + d / 100)),
+    "pca": lambda n, d: (0.003 + 1e-9 * n * d * d, 3e-9 * d),
+}
+_COSTS |= {"knn": _COSTS["lof"], "ecod": _COSTS["copod"], "autoencoder": _COSTS["vae"]}
+
+
+def _unknown_cost(n: float, d: int) -> tuple[float, float]:
+    return 0.1 + 2e-4 * n + 1e-8 * n * n, 1e-5 + 5e-9 * n
+
+
+@dataclass(frozen=True)
+class Size:
+    visits: list[int]
+    test_rows: int
+    concepts: int
+    features: int
+
+    @classmethod
+    def of(cls, blueprint: Blueprint) -> "Size":
+        visits, test_rows = [len(visit) for visit in blueprint.visits], int((~blueprint.roles["train"]).sum())
+        return cls(visits, test_rows, len(blueprint.names), len(blueprint.encoder.features))
+
+
+def seconds(size: Size, detector: Choice, strategies: Sequence[Choice]) -> float:
+    """For one seed of one detector, whose strategies share what they can."""
+    cost = _COSTS.get(detector.name, _unknown_cost)
+    neural = detector.name in ("vae", "autoencoder")
+    effort = detector.params.get("epochs", 10) / 10 if neural else 1
+    visits = np.array(size.visits)
+    work: dict[str, float] = {}
+    for index, strategy in enumerate(strategies):
+        rows, scored, shares = visits, float(size.test_rows), str(index)
+        if strategy.name == "cumulative":
+            rows = visits.cumsum()
+        elif strategy.name == "replay":
+            rows = visits + np.minimum(visits.cumsum() - visits, strategy.params["size"])
+        elif strategy.name in ("mste", "concept-memory"):
+            scored, shares = scored / size.concepts * (1 if strategy.name == "mste" else 2), "experts"
+        elif strategy.name == "naive" and not neural:
+            shares = "experts"
+        total = sum(effort * fit + score * scored for fit, score in (cost(n, size.features) for n in rows))
+        work[shares] = max(work.get(shares, 0), total)
+    return sum(work.values())
+
+
+def in_words(duration: float) -> str:
+    for unit, length in (("hours", 3600), ("minutes", 60)):
+        if duration >= 1.5 * length:
+            return f"{duration / length:.0f} {unit}"
+    return f"{max(duration, 2):.0f} seconds"

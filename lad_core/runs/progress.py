@@ -1,0 +1,52 @@
+"""How far a running run has come."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lad_core.errors import LadError
+from lad_core.files import read_json, write_json
+from lad_core.runs.plan import Task
+from lad_core.runs.store import Run, Status
+
+
+def save_progress(folder: Path, key: str, rows: list[Any]) -> None:
+    with suppress(OSError):  # only the live view depends on it
+        write_json(folder / "progress" / f"{key}.json", rows)
+
+
+@dataclass(frozen=True)
+class Progress:
+    share: float
+    seconds_left: float | None
+    finished: int
+    latest: list[tuple[Task, list[Any]]]  # the ROC-AUC rows of the tasks most recently worked on
+
+
+def read_progress(run: Run, status: Status, shown: int = 4) -> Progress:
+    shares, recent = {}, []
+    for task in run.manifest.tasks:
+        done, live = run.outcome_path(task.key), run.folder / "progress" / f"{task.key}.json"
+        with suppress(OSError, ValueError, LadError):
+            if done.exists():
+                shares[task.key] = 1.0
+                recent.append((done.stat().st_mtime, task, None))
+            else:
+                rows = read_json(live)
+                shares[task.key] = min(
+                    0.99, len(rows) / len(run.scenario_details(task.scenario_key)["sequence"])
+                )
+                recent.append((time.time(), task, rows))
+    chosen = {task.key: rows for _, task, rows in sorted(recent, key=lambda entry: -entry[0])[:shown]}
+    latest = [
+        (task, chosen[task.key] or (run.outcome(task) or {}).get("matrices", {}).get("roc_auc"))
+        for task in run.manifest.tasks
+        if task.key in chosen
+    ]
+    total, elapsed = sum(status.weights.values()), time.time() - status.since
+    share = sum(weight * shares.get(key, 0) for key, weight in status.weights.items()) / total if total else 0
+    # Until there is a pace to go by, the estimate stands in for it.
+    left = elapsed * (1 - share) / share if share > 0.1 else total * (1 - share) or None
+    return Progress(share, left, sum(s == 1 for s in shares.values()), [pair for pair in latest if pair[1]])

@@ -1,0 +1,137 @@
+"""Computing what a run still lacks."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import groupby
+from typing import Any
+
+from joblib import Parallel, cpu_count, delayed
+
+from lad_core.data.dataset import fingerprint
+from lad_core.errors import LadError
+from lad_core.files import write_json
+from lad_core.runs import estimate
+from lad_core.runs.job import Job, Outcome
+from lad_core.runs.plan import Task
+from lad_core.runs.pools import dask_pool, local_pool
+from lad_core.runs.progress import save_progress
+from lad_core.runs.results import Results
+from lad_core.runs.store import Run, holding
+from lad_core.scenarios.scenario import Blueprint, Scenario
+from lad_core.scenarios.source import Source, open_source
+
+WORTH_A_POOL = 4.0  # seconds of work; below this, starting processes costs more than it saves
+
+
+def execute(
+    run: Run,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    source: Source | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Results:
+    """Run the unfinished and the failed tasks. `on_progress` is given (tasks finished, tasks to do)."""
+    with holding(run.folder):
+        try:
+            run.set_status("running", message="Building the scenarios")
+            _compute(run, jobs or cpu_count(), scheduler, source, on_progress)
+            results = Results(run)
+            results.save()
+        except BaseException as error:
+            with suppress(
+                OSError
+            ):  # with a full disk the freed lock alone tells that the run was interrupted
+                cause = error.strerror or "" if isinstance(error, OSError) else str(error)
+                run.set_status("failed" if isinstance(error, LadError) else "interrupted", message=cause)
+            raise
+        finally:
+            shutil.rmtree(run.folder / "progress", ignore_errors=True)
+        run.set_status("done")
+    return results
+
+
+def _compute(
+    run: Run,
+    cores: int,
+    scheduler: str | None,
+    source: Source | None,
+    on_progress: Callable[[int, int], None] | None,
+) -> None:
+    experiment = run.spec.experiment
+    missing = list({t.key: t for t in run.manifest.tasks if "costs" not in (run.outcome(t) or {})}.values())
+    for task in missing:
+        run.outcome_path(task.key).unlink(missing_ok=True)
+    sizes, latest = _build_scenarios(run, missing, source)
+
+    @lru_cache(maxsize=2)
+    def scenario(key: str) -> Scenario:
+        return (latest.pop(key, None) or run.blueprint(key)).scenario()
+
+    def seconds(tasks: list[Task]) -> float:
+        choices = [task.strategy_choice for task in tasks]
+        return estimate.seconds(sizes[tasks[0].scenario_key], tasks[0].detector_choice, choices)
+
+    groups = [list(tasks) for _, tasks in groupby(missing, lambda task: (task.seed, task.detector))]
+    groups.sort(key=lambda tasks: (tasks[0].seed, -seconds(tasks)))
+    weights = {task.key: seconds(tasks) / len(tasks) for tasks in groups for task in tasks}
+    run.set_status("running", weights=weights)
+
+    processes = min(cores, len(groups)) if sum(weights.values()) > WORTH_A_POOL else 1
+    threads, report = (1, None) if scheduler else (cores // processes, partial(save_progress, run.folder))
+
+    def compute(groups: list[list[Task]]) -> Iterator[dict[str, Outcome]]:
+        calls = (
+            delayed(Job.of(tasks, experiment).run)(scenario(tasks[0].scenario_key), threads, report)
+            for tasks in groups
+        )
+        return Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)(calls)
+
+    finished: set[str] = set()
+
+    def save(outcomes: dict[str, Any]) -> None:
+        for key, outcome in outcomes.items():
+            write_json(run.outcome_path(key), outcome)
+        finished.update(outcomes)
+        if on_progress:
+            on_progress(len(finished), len(missing))
+
+    save({})
+    with dask_pool(scheduler) if scheduler else local_pool(processes):
+        try:
+            for outcomes in compute(groups):
+                save(outcomes)
+        except BrokenExecutor:
+            # A process died and took the pool with it. One job at a time shows which is to blame.
+            for tasks in [tasks for tasks in groups if tasks[0].key not in finished]:
+                try:
+                    save(*compute([tasks]))
+                except BrokenExecutor:
+                    save(
+                        {
+                            task.key: {"error": "Its process was ended, perhaps for lack of memory."}
+                            for task in tasks
+                        }
+                    )
+
+
+def _build_scenarios(
+    run: Run, tasks: list[Task], source: Source | None
+) -> tuple[dict[str, estimate.Size], dict[str, Blueprint]]:
+    """All are built before anything is fitted, so that a faulty one is found at once. One stays in memory."""
+    sizes, first = {}, {}
+    for key, seed in {task.scenario_key: task.seed for task in tasks}.items():
+        try:
+            blueprint = run.blueprint(key)
+        except LadError:
+            spec = run.spec
+            if source is None and fingerprint(spec.data) != run.manifest.checksum:
+                raise LadError("The data has changed since this run began; start a new run.") from None
+            source = source or open_source(spec.data)
+            blueprint = source(spec.scenario, seed)
+            run.save_blueprint(key, blueprint)
+        sizes[key] = estimate.Size.of(blueprint)
+        first = first or {key: blueprint}
+    return sizes, first

@@ -1,0 +1,148 @@
+"""The dashboard's folder: one user's uploads, drafts and runs."""
+
+import hashlib
+import re
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from lad_core.errors import LadError
+from lad_core.files import digest, home, read_json, write_bytes, write_json
+
+if TYPE_CHECKING:
+    from lad_core.runs.store import Run, Sweep
+    from lad_core.scenarios.scenario import Blueprint
+    from lad_core.spec import Spec
+
+Draft = dict[str, Any]  # a spec in the making, with only the keys that the user has set
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A `shared` one belongs to a visitor, who may name nothing on the server but their own uploads."""
+
+    folder: Path
+    shared: bool = False
+
+    @classmethod
+    def local(cls) -> "Workspace":
+        return cls(home())
+
+    @classmethod
+    def of_visitor(cls, token: str) -> "Workspace":
+        return cls(home() / "visitors" / hashlib.sha256(token.encode()).hexdigest()[:32], shared=True)
+
+    def save_upload(self, name: str, content: bytes | memoryview) -> Path:
+        """Kept by content, so that a file never changes under a run that uses it."""
+        name = re.sub(r'[\x00-\x1f<>:"|?*]', "_", PureWindowsPath(name).name).lstrip(".")[-100:] or "upload"
+        path = self.folder / "uploads" / hashlib.sha256(content).hexdigest()[:16] / name
+        if not path.exists():
+            write_bytes(path, content)
+        return path
+
+    def uploads(self) -> list[Path]:
+        """Newest first."""
+        return sorted(self.folder.glob("uploads/*/[!.]*"), key=lambda path: -path.stat().st_mtime)
+
+    def delete_upload(self, path: Path) -> None:
+        if path in self.uploads():
+            path.unlink()
+
+    def save_draft(self, draft: Draft) -> str:
+        """Drafts are kept by content too, so that tabs cannot overwrite each other's."""
+        for name in (digest(draft), "latest"):
+            write_json(self.folder / "drafts" / f"{name}.json", draft)
+        return digest(draft)
+
+    def load_draft(self, draft_id: str | None) -> Draft:
+        for name in (draft_id or "", "latest"):
+            with suppress(OSError, ValueError):
+                if name.isalnum():
+                    return dict(read_json(self.folder / "drafts" / f"{name}.json"))
+        return {}
+
+    def adopt_spec(self, values: Draft) -> Draft:
+        """A spec from outside as a draft: the files that it names are looked for among the uploads."""
+        from lad_core.spec import Spec
+
+        def locate(name: str) -> str:
+            if not self.shared and Path(name).is_absolute() and Path(name).is_file():
+                return name
+            bare = PureWindowsPath(name).name
+            if found := [path for path in self.uploads() if path.name == bare]:
+                return str(found[0])
+            raise LadError(
+                f"The spec uses '{bare}'; upload that file on the Data page, then load the spec again."
+            )
+
+        return Spec.from_dict(values).with_paths(locate).to_dict()
+
+    def run_folders(self) -> list[Path]:
+        """Newest first."""
+        return sorted((path for path in self.folder.glob("runs/[!.]*") if path.is_dir()), reverse=True)
+
+    def runs(self) -> tuple[list["Run"], dict[str, str]]:
+        """The runs that open, and by id why each other one does not."""
+        from lad_core.runs.store import Run
+
+        runs, damaged = [], {}
+        for folder in self.run_folders():
+            try:
+                runs.append(Run(folder))
+            except LadError as error:
+                damaged[folder.name] = str(error)
+        return runs, damaged
+
+    def new_run_folder(self) -> Path:
+        return self.folder / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid4().hex[:4]}"
+
+    def start(
+        self,
+        spec: "Spec",
+        scheduler: str | None = None,
+        blueprint: "Blueprint | None" = None,
+        sweep: "Sweep | None" = None,
+    ) -> "Run":
+        """Run in the background whatever earlier runs have not computed. `blueprint` is the first seed's."""
+        from lad_core.runs.create import adopt, create_run
+        from lad_core.runs.results import Results
+        from lad_core.runs.worker import launch
+
+        if self.shared and scheduler:
+            raise LadError("A shared dashboard does not take a scheduler address.")
+        earlier, _ = self.runs()
+        run = create_run(self.new_run_folder(), spec, sweep)
+        adopt(run, earlier)
+        key = run.manifest.tasks[0].scenario_key
+        if blueprint and not run.scenario_paths(key)[-1].exists():
+            run.save_blueprint(key, blueprint)
+        if all(run.outcome_path(task.key).exists() for task in run.manifest.tasks):
+            Results(run).save()
+            run.set_status("done")
+        else:
+            launch(run, scheduler)
+        return run
+
+    def import_run(self, content: bytes) -> "Run":
+        from lad_core.runs.archive import unpack
+        from lad_core.runs.results import Results
+        from lad_core.runs.store import Run
+
+        folder = self.new_run_folder()
+        staging = folder.with_name(f".{folder.name}")
+        try:
+            unpack(content, staging)
+            Results(Run(staging))
+            return Run(staging.rename(folder))
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def delete_run(self, run_id: str) -> None:
+        """Its worker, if it has one, ends when the folder is gone."""
+        for folder in self.run_folders():
+            if folder.name == run_id:
+                shutil.rmtree(folder.rename(folder.with_name(f".{run_id}")), ignore_errors=True)

@@ -1,0 +1,87 @@
+"""Widgets that show a value from the draft and hand back the user's changes, and forms made from models."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
+from typing import Any
+
+import streamlit as st
+
+from lad_core.params import Params
+
+
+def bound(
+    widget: Callable[..., Any],
+    key: str,
+    current: Any,
+    save: Callable[[Any], None],
+    *args: Any,
+    **options: Any,
+) -> Any:
+    """A widget that always shows `current`, and calls `save` with a new one before the page reruns."""
+    if key not in st.session_state or st.session_state[key] != current:
+        st.session_state[key] = current
+    return widget(*args, key=key, on_change=lambda: save(st.session_state[key]), **options)
+
+
+@cache
+def _fields(model: type[Params]) -> dict[str, dict[str, Any]]:
+    return model.model_json_schema().get("properties", {})
+
+
+def params_form(
+    model: type[Params],
+    values: Mapping[str, Any],
+    save: Callable[[str, Any], None],
+    key: str,
+    only: Collection[str] | None = None,
+) -> None:
+    """A widget for each field of `model`, in the current container. `save(name, None)` means the default."""
+    for name, field in _fields(model).items():
+        if only is None or name in only:
+            _field(field, values.get(name, field.get("default")), partial(save, name), f"{key}-{name}")
+
+
+def _field(field: dict[str, Any], value: Any, save: Callable[..., None], key: str) -> None:
+    forms = [form for form in field.get("anyOf", [field]) if form.get("type") != "null"]
+    kind = forms[0].get("type") if len(forms) == 1 else None
+    shown = {"label": field["title"], "help": field.get("description")}
+    if kind == "boolean":
+        bound(st.toggle, key, bool(value), save, **shown)
+    elif kind == "string" and value in forms[0].get("enum", []):
+        bound(st.selectbox, key, value, save, options=forms[0]["enum"], **shown)
+    elif kind == "integer":
+        bound(st.number_input, key, value, save, value=None, step=1, placeholder="automatic", **shown)
+    elif kind == "number":
+        number = None if value is None else float(value)
+        bound(
+            st.number_input,
+            key,
+            number,
+            save,
+            value=None,
+            step=0.05,
+            format="%g",
+            placeholder="automatic",
+            **shown,
+        )
+    elif kind == "array":
+        text = ", ".join(map(str, value or []))
+        bound(
+            st.text_input,
+            key,
+            text,
+            lambda new: save([typed(part) for part in new.replace(",", " ").split()]),
+            **shown,
+        )
+    else:
+        bound(st.text_input, key, "" if value is None else str(value), lambda new: save(typed(new)), **shown)
+
+
+def typed(text: str) -> Any:
+    """A number where the text is one, and None where it is empty."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text.strip() or None

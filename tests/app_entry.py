@@ -1,0 +1,5 @@
+"""AppTest cannot start an st.App, so it starts this."""
+
+from app import main
+
+main()
