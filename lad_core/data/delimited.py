@@ -149,13 +149,16 @@ class _Blocks:
         return "error"
 
     def _data_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        for unwanted in filter(None, ([""] * batch.num_columns, self.layout.names)):
+        blank = [""] * batch.num_columns
+        for unwanted in filter(None, (blank, self.layout.names)):
             same = np.ones(len(batch), bool)
             for column, cell in zip(batch.columns, unwanted, strict=True):
                 same &= pc.equal(pc.utf8_trim(column, " \t\ufeff"), cell).to_numpy(zero_copy_only=False)
                 if not same.any():
                     break
             else:
+                if unwanted == [""]:  # a lone empty cell is a missing value; a line of spaces is not
+                    same &= numbers.matches(batch.column(0), ".")
                 batch = batch.filter(~same)
         return batch
 
@@ -185,14 +188,28 @@ def _read_columns(blocks: _Blocks, decimal: str, as_text: set[int]) -> pd.DataFr
 
 
 def _without_totals(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    while len(frame) > 1:
-        last = {place: frame[place].iloc[-1] for place in frame if frame[place].dtype == "str"}
-        words = [c for p, c in last.items() if _TOTAL.fullmatch(c) and (frame[p] == c).sum() == 1]
-        if not words:
-            break
-        notes.append(f"Skipped the {quote(words[0])} row below the data.")
+    while len(frame) > 1 and _ends_in_totals(frame):
+        notes.append("Skipped a row of totals below the data.")
         frame = frame.iloc[:-1]
     return frame
+
+
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
+    """The last row says so, or it has gaps and holds the sums of its columns."""
+    sums, gaps = [], False
+    for _, column in frame.items():
+        last = column.iloc[-1]
+        if isinstance(last, str) and _TOTAL.fullmatch(last) and (column == last).sum() == 1:
+            return True
+        if pd.isna(last) or last == "":
+            gaps = True
+        elif not isinstance(last, str):
+            sums.append(column)
+    return (
+        gaps
+        and any(np.count_nonzero(column) > 5 for column in sums)
+        and all(np.isclose(column.iloc[:-1].sum(), column.iloc[-1], rtol=1e-6) for column in sums)
+    )
 
 
 def read_rows(rows: Iterator[list[str]], options: ReadOptions, reading: Reading) -> RawTable:

@@ -22,7 +22,7 @@ class _Regime:
     def __init__(self, random: np.random.Generator, rows: int, faults: tuple[str, ...]) -> None:
         self._random, self._rows = random, rows
         self.faults = np.where(random.random(rows) < FAULT_SHARE, random.choice(faults, rows), "none")
-        self._severity = random.uniform(0.6, 1.4, rows)
+        self._severity = random.uniform(0.25, 1.3, rows)
 
     def around(self, mean: float, spread: float) -> np.ndarray:
         return self._random.normal(mean, spread, self._rows)

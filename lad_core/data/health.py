@@ -90,10 +90,10 @@ def _values(features: pd.DataFrame) -> Iterator[Finding]:
         )
     if found := missing["category"]:
         yield Finding(
-            f"{count(sum(found.values()), 'missing text')} in {listing(found)} will match no category."
+            f"{count(sum(found.values()), 'missing text')} in {listing(found)} will be grouped with the rare categories."
         )
     if constant:
-        yield Finding(f"The value never changes in {listing(constant)}: kept, with no effect on the results.")
+        yield Finding(f"The value never changes in {listing(constant)}: kept, though it tells nothing.")
     if many:
         yield Finding(
             f"There are more than {ENCODED_CATEGORIES} categories in {listing(many)}; "

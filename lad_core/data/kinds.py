@@ -12,6 +12,7 @@ from lad_core.data import numbers
 from lad_core.data.phrases import count, listing, quote
 from lad_core.data.spec import Kind, ReadOptions
 from lad_core.data.times import TIME, parse_times
+from lad_core.errors import LadError
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -51,6 +52,8 @@ class Converter:
 
     def convert(self, column: pd.Series, wanted: Kind | None) -> pd.Series:
         """Numbers, times or categories. Times in text stay categories until `find_times`."""
+        if column.dtype.kind == "c":
+            raise LadError(f"{quote(column.name)} holds complex numbers; save its two parts as columns.")
         if types.is_timedelta64_dtype(column):
             column = column.dt.total_seconds()
         if wanted == "category" or (wanted is None and isinstance(column.dtype, pd.CategoricalDtype)):

@@ -81,7 +81,7 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
 
     names = rows[header_row - 1]
     skip = header_row
-    while skip < start < len(rows) and (not any(rows[skip]) or cells.is_words(rows[skip])):
+    while skip < start < len(rows) and (not any(rows[skip]) or cells.is_units(rows[skip])):
         skip += 1  # units, or a second line of names
     if any(names[width:]) or any(any(row[len(names) :]) for row in rows[skip:] if len(row) == width):
         raise LadError(
@@ -131,6 +131,12 @@ class _Cells:
         words, values = self.words_and_values(row)
         return words > 0 and values == 0
 
+    def is_units(self, row: Row) -> bool:
+        return set(row) - {""} == {"-"} or (self.is_words(row) and not self.has_figures(row))
+
+    def has_figures(self, row: Row) -> bool:
+        return any(re.search(r"\d[.,]?\d", row[i]) for i in self.valued if i < len(row))
+
 
 def _find_header(rows: list[Row], start: int, cells: _Cells) -> int:
     above = [i for i in range(start) if any(rows[i]) and not rows[i][0].startswith(("sep=", "```"))]
@@ -141,16 +147,19 @@ def _find_header(rows: list[Row], start: int, cells: _Cells) -> int:
     if not wide:
         return start + 1 if start < len(rows) and _numbers_columns(rows[start], cells) else 0
 
-    def merit(i: int) -> tuple[bool, bool, bool, int, int]:
+    def merit(i: int) -> tuple[int, ...]:
+        """Names fill the row and all differ. Units come below them; titles and group names above."""
         names = [cell for cell in rows[i] if cell]
         units = 3 * sum(bool(_UNIT.fullmatch(name)) for name in names) > 2 * len(names)
         complete = len(names) >= cells.filled - 1 and len(set(names)) > 1
+        place = -i if units or not cells.valued else i
         return (
             complete,
             cells.is_words(rows[i]),
             not units,
             len(set(names)),
-            -i if units or not cells.valued else i,
+            not cells.has_figures(rows[i]),
+            place,
         )
 
     return max(wide, key=merit) + 1

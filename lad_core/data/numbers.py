@@ -13,7 +13,7 @@ NO_NUMBER = MISSING | {"none", "-", "--", "–", ".", "missing", "#div/0!", "#va
 INFINITE = r"(?i)^[+-]?(inf|infinity|∞)$"
 
 _NO_NUMBER = pa.array(sorted({form for word in NO_NUMBER for form in (word, word.upper(), word.title())}))
-_UNIT = r"^(?P<before>[$€£¥]?) ?(?P<number>[+-]?[\d., ']*\d)(?P<after>| ?[%$€£¥]| ?°[CF]?| \pL[\pL/23]{0,5})$"
+_UNIT = r"^(?P<before>[$€£¥]?) ?(?P<number>[+-]?[\d., ']*\d)(?P<after>| ?[%$€£¥]| ?°[CF]?| [a-zA-Zμ][a-zA-Z/23]{0,5})$"
 
 
 def other_mark(decimal: str) -> str:
@@ -32,6 +32,8 @@ def matches(text: pa.Array, expression: str) -> np.ndarray:
 
 def plain_numbers(text: pa.Array, decimal: str) -> pa.Array | None:
     """The fast way, for cells that need no interpretation; None if any cell does."""
+    if len(text) > 1000 and plain_numbers(text[:100], decimal) is None:  # a failing cast is slow
+        return None
     if decimal == ",":
         if pc.any(pc.match_substring(text, ".")).as_py():
             return None
@@ -67,9 +69,10 @@ def evident_mark(text: pa.Array) -> str | None:
 
 def file_mark(columns: list[pa.Array], separator: str) -> str | None:
     """A file's decimal mark, from a sample of its cells. None where nothing shows it."""
-    marks = [evident_mark(bare(column)) for column in columns]
-    if any(marks):
-        return "," if marks.count(",") > marks.count(".") else "."
+    if not columns:
+        return None
+    if mark := evident_mark(bare(pc.unique(pa.concat_arrays(columns)))):
+        return mark
     if separator != ";":
         return None
     # Semicolons go with decimal commas, so 987 beside 1.234 may well be thousands.
