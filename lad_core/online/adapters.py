@@ -1,0 +1,71 @@
+"""The online models as detectors of lifelong experiments: they learn in place and are frozen for scoring."""
+
+import numpy as np
+
+from lad_core.detectors.base import Detector
+from lad_core.online.kernel_dictionary import KernelDictionary
+from lad_core.online.lof_window import LofWindow
+from lad_core.online.principal_direction import PrincipalDirection
+
+
+def _sample(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """A batch has no order, so a window that cannot hold it all gets a fair sample, not the batch's tail."""
+    return np.ascontiguousarray(rows[np.random.default_rng(seed).permutation(len(rows))[:most]])
+
+
+class LofAdapter(Detector):
+    def fit(self, rows: np.ndarray) -> None:
+        self.window = LofWindow(rows.shape[1], self.params.k, self.params.window, skip_repeats=True)
+        self.update(rows)
+
+    def update(self, rows: np.ndarray) -> None:
+        for row in _sample(np.unique(rows, axis=0), self.params.window, self.seed):
+            self.window.insert(row)
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        if len(self.window) == 1:  # a lone point has no density to compare with
+            return np.linalg.norm(rows - self.window.points, axis=1)
+        return self.window.score(rows)
+
+    def held_out_scores(self, rows: np.ndarray) -> np.ndarray:
+        """A stored row gets a fair score once it is not its own neighbour."""
+        if len(self.window) == 1:
+            return self.score(rows)
+        return self.window.score(_sample(rows, self.params.window, self.seed + 1), skip_twin=True)
+
+
+class KeadAdapter(Detector):
+    def fit(self, rows: np.ndarray) -> None:
+        self.dictionary = KernelDictionary(_sample(rows, self.params.window, self.seed), self.params)
+        self.update(rows)
+
+    def update(self, rows: np.ndarray) -> None:
+        for row in _sample(rows, self.params.window, self.seed):
+            self.dictionary.learn(row)
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        return -self.dictionary.densities(rows)
+
+    def held_out_scores(self, rows: np.ndarray) -> np.ndarray:
+        """Rows that did not fit in the window are held out already; the others lose their own share."""
+        shuffled = _sample(rows, 2 * self.params.window, self.seed)
+        learned, unseen = shuffled[: self.params.window], shuffled[self.params.window :]
+        first = self.dictionary.learned - len(learned)
+        own = [-self.dictionary.density_without_itself(row, first + i) for i, row in enumerate(learned)]
+        return np.concatenate([own, self.score(unseen)])
+
+
+class PcaAdapter(Detector):
+    def fit(self, rows: np.ndarray) -> None:
+        self.model = PrincipalDirection(rows, self.params)
+
+    def update(self, rows: np.ndarray) -> None:
+        for row in _sample(rows, len(rows), self.seed):
+            self.model.learn(row)
+
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        return self.model.scores(rows)
+
+    def held_out_scores(self, rows: np.ndarray) -> np.ndarray:
+        """One direction cannot flatter single rows, and a twin would score on another scale after updates."""
+        return self.score(rows)

@@ -1,0 +1,54 @@
+"""Incremental LOF on a stream: a row's score is its LOF in the window that it has just joined."""
+
+from math import isnan, nan
+
+import numpy as np
+
+from lad_core.online.base import RowDetector, Status, Step
+from lad_core.online.lof_window import LofWindow
+from lad_core.online.ranks import RecentScores
+from lad_core.online.settings import LofParams
+
+BESIDE_A_PILE = 1e7  # a factor this large comes from the density of more than k identical rows
+
+
+class IncrementalLof(RowDetector):
+    def __init__(self, params: LofParams | None = None) -> None:
+        self.params = params = params or LofParams()
+        super().__init__(params, params.warmup if params.scale == "standard" else 1)
+        self._skip_repeats = params.repeats == "skip" or (params.repeats == "auto" and params.scale != "none")
+        self._recent = RecentScores(params.calibration, params.alpha)
+
+    @property
+    def needs(self) -> str:
+        rows = max(self._warmup, self.params.k) + int(np.ceil(1 / self.params.alpha))
+        kind = "different rows" if self._skip_repeats else "rows"
+        return f"{rows:,} {kind}; lower warmup or k, or raise alpha"
+
+    def _start(self, rows: np.ndarray) -> None:
+        self.window = LofWindow(rows.shape[1], self.params.k, self.params.window, self._skip_repeats)
+        for row in rows:
+            self.window.insert(row)
+
+    def _score(self, row: np.ndarray) -> float:
+        return self.window.score(row[None]).item() if len(self.window) > self.params.k else nan
+
+    def _step(self, row: np.ndarray) -> Step:
+        before = self.window.inserted
+        slot = self.window.insert(row)
+        if len(self.window) <= self.params.k:
+            return Step(self.seen, Status.WARMING_UP)
+        score = self.window.factor(slot)
+        threshold, p_value = self._recent.judge(score)
+        if self.window.inserted > before:  # a stuck sensor must not flood the calibration either
+            self._recent.add(score)
+        if score > BESIDE_A_PILE and not self._skip_repeats:
+            self.notes["repeats"] = (
+                "Some scores are huge, as happens beside more than k identical rows; "
+                "set repeats to 'skip' to store such rows once."
+            )
+        status = Status.WARMING_UP if isnan(threshold) else Status.RED if score > threshold else Status.NORMAL
+        return Step(self.seen, status, score, threshold, p_value)
+
+    def _model_bytes(self) -> int:
+        return self.window.nbytes + self._recent.nbytes

@@ -1,0 +1,220 @@
+"""The online detectors and what each takes. Importing this imports none of their code."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from lad_core.errors import LadError
+from lad_core.params import Params
+from lad_core.registry import Component, Registry
+
+SECONDS = {"s": 1, "min": 60, "h": 3_600, "d": 86_400}
+
+
+def _in_seconds(value: Any) -> Any:
+    match = re.fullmatch(r"\s*(\d+\.?\d*)\s*(s|min|h|d)\s*", value) if isinstance(value, str) else None
+    return float(match[1]) * SECONDS[match[2]] if match else value
+
+
+Duration = Annotated[float | None, BeforeValidator(_in_seconds)]
+Neighbours = Annotated[
+    int, Field(ge=1, le=100, title="Neighbours (k)", description="How many near rows a row is compared with.")
+]
+Window = Annotated[
+    int, Field(ge=2, le=20_000, title="Window", description="How many recent rows the detector remembers.")
+]
+Warmup = Annotated[
+    int,
+    Field(ge=2, le=20_000, title="Warm-up rows", description="The first rows, which are learned unjudged."),
+]
+Calibration = Annotated[
+    int,
+    Field(
+        ge=1, le=100_000, title="Calibration rows", description="How many recent scores set the threshold."
+    ),
+]
+
+
+class ScanParams(Params):
+    window: Duration = Field(
+        None,
+        gt=0,
+        title="Window",
+        description="How long a burst lasts, in the time column's unit (seconds for dates). "
+        "Empty: the time in which the first events came five at a time.",
+    )
+    alpha: float = Field(
+        0.01,
+        ge=1e-200,
+        le=0.5,
+        title="False-alarm level",
+        description="The chance of any false alarm within one horizon.",
+    )
+    horizon: Duration = Field(
+        None, gt=0, title="Horizon", description="The time the level refers to. Empty: 100 windows."
+    )
+    rate: float | None = Field(
+        None,
+        gt=0,
+        title="Normal rate",
+        description="Events per unit of time. Empty: estimated from the baseline.",
+    )
+    baseline: Duration = Field(
+        None,
+        gt=0,
+        title="Baseline",
+        description="How much of the past the rate is estimated from. Empty: 20 windows.",
+    )
+
+
+class RowParams(Params):
+    alpha: float = Field(
+        0.01,
+        ge=1e-5,
+        le=0.5,
+        title="False-alarm level",
+        description="The share of normal rows that may raise an alarm.",
+    )
+    scale: Literal["standard", "none"] = Field(
+        "standard",
+        title="Scaling",
+        description="'standard' gives each column mean 0 and spread 1 on the warm-up rows; "
+        "'none' leaves values as they are.",
+    )
+
+
+class RankedParams(RowParams):
+    calibration: Calibration = 500
+
+    @model_validator(mode="after")
+    def _can_reach_alpha(self) -> Self:
+        if self.alpha * (self.calibration + 1) < 1 - 1e-9:
+            raise LadError(
+                f"A false-alarm level of {self.alpha:g} cannot be told from {self.calibration} scores; "
+                f"raise calibration to {int(1 / self.alpha)} or more, or raise alpha."
+            )
+        return self
+
+
+class LofModel(Params):
+    k: Neighbours = 20
+    window: Window = 1_000
+
+    @model_validator(mode="after")
+    def _window_holds_the_neighbours(self) -> Self:
+        if self.window <= self.k:
+            raise LadError(
+                f"A window of {self.window} rows cannot hold a row and its {self.k} neighbours; "
+                "raise window or lower k."
+            )
+        return self
+
+
+class LofParams(RankedParams, LofModel):
+    warmup: Warmup = 200
+    repeats: Literal["auto", "skip", "keep"] = Field(
+        "auto",
+        title="Repeated rows",
+        description="'skip' stores identical rows once, so a stuck sensor does no harm; 'keep' is plain LOF. "
+        "'auto' skips, unless scale is 'none'.",
+    )
+
+
+class KeadModel(Params):
+    window: Window = 500
+    bandwidth: float | None = Field(
+        None,
+        ge=1e-30,
+        le=1e30,
+        title="Kernel width (h)",
+        description="How far a row's influence reaches. Empty: half the median distance between first rows.",
+    )
+    nu: float = Field(
+        0.01,
+        ge=1e-8,
+        lt=1,
+        title="Dictionary tolerance (ν)",
+        description="A row joins the dictionary if the dictionary misses it by more than this.",
+    )
+    dictionary: int = Field(
+        100, ge=1, le=1_000, title="Dictionary size", description="The most rows the dictionary holds."
+    )
+
+
+class KeadParams(RankedParams, KeadModel):
+    lag: int = Field(
+        20,
+        ge=1,
+        title="Rows until the final decision",
+        description="An orange row turns red or is cleared this many rows later (at most window − 1).",
+    )
+
+
+class PcaModel(Params):
+    form: Literal["online", "power", "exact"] = Field(
+        "online",
+        title="Form",
+        description="'online' keeps no covariance matrix; 'power' iterates on it; 'exact' solves it.",
+    )
+    ratio: float = Field(
+        0.1,
+        gt=0,
+        le=10,
+        title="Oversampling ratio (r)",
+        description="A row is weighed as this share of all rows learned.",
+    )
+    clean: float = Field(
+        0.05,
+        ge=0,
+        le=0.5,
+        title="Cleaning",
+        description="The share of the first rows, the most unusual, that is left out of the fit.",
+    )
+
+
+class PcaParams(RowParams, PcaModel):
+    warmup: Warmup = 500
+    refit_after: int = Field(
+        0,
+        ge=0,
+        title="Refit after",
+        description="Warm up afresh after this many alarms in a row, to accept a lasting change. 0: never.",
+    )
+
+
+DETECTORS = Registry(
+    "online detector",
+    "lad_lab.online_detectors",
+    [
+        Component(
+            "ilof",
+            "Incremental LOF",
+            "Flags a row that lies in a thinner spot than its neighbours among the recent rows.",
+            "lad_core.online.ilof:IncrementalLof",
+            LofParams,
+        ),
+        Component(
+            "kead",
+            "KEAD",
+            "Flags a row that few recent rows resemble, and clears it if similar rows follow.",
+            "lad_core.online.kead:Kead",
+            KeadParams,
+        ),
+        Component(
+            "ospca",
+            "osPCA",
+            "Flags a row that would turn the main direction of the data.",
+            "lad_core.online.ospca:OversamplingPca",
+            PcaParams,
+        ),
+        Component(
+            "scan",
+            "SCAN statistic",
+            "Flags more events in a short time than their normal rate explains.",
+            "lad_core.online.scan:Scan",
+            ScanParams,
+            traits=("events",),
+        ),
+    ],
+)
