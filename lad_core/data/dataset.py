@@ -16,7 +16,7 @@ from lad_core.data.inject import inject_anomalies
 from lad_core.data.kinds import as_category, kind_of
 from lad_core.data.labels import anomaly_flags, guess_label
 from lad_core.data.phrases import count, quote
-from lad_core.data.roles import pick_features
+from lad_core.data.roles import READY_COLUMNS, pick_features
 from lad_core.data.spec import DataSpec
 from lad_core.data.table import Source, Table, distinct, read_table
 from lad_core.errors import LadError
@@ -64,11 +64,10 @@ def open_table(spec: DataSpec) -> Table:
     if entry and entry.offline:
         return offline_table(entry.name, spec)
     table = open_ready(entry) if entry and entry.variant else read_table(_paths(spec), spec)
-    own = table.frame.iloc[:, : -1 if len(table.sources) > 1 else None]
+    own = table.frame.drop(columns=table.added)
     if nsl_kdd.has_layout(own) and own.shape[1] > nsl_kdd.CLASS and not is_ready(spec):
-        name = distinct([*table.frame, "attack_family"])[-1]
-        table.frame.insert(own.shape[1], name, as_category(nsl_kdd.families(own.iloc[:, nsl_kdd.CLASS])))
-        table.not_features[name] = "it groups the attacks that the label names"
+        families = as_category(nsl_kdd.families(own.iloc[:, nsl_kdd.CLASS]))
+        table.add_column("attack_family", families, "it groups the attacks that the label names")
     return table
 
 
@@ -108,6 +107,8 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     generated = (
         ["This data is generated."] if spec.dataset and catalogue.entry(spec.dataset).generated else []
     )
+    expected = {*table.added, *(READY_COLUMNS if is_ready(spec) else ())}
+    suspicious = {name: reason for name, reason in left_out.items() if name not in expected}
     injected = 0
     if spec.inject:
         copies, faults = inject_anomalies(frame[~anomalous], features, spec.inject)
@@ -127,7 +128,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         anomalous=anomalous,
         label=label,
         time=next((name for name, column in frame.items() if kind_of(column) == "time"), None),
-        findings=findings + check_health(frame[features], anomalous, left_out),
+        findings=findings + check_health(frame[features], anomalous, suspicious),
         generated=" ".join(generated) or None,
         left_out=left_out,
         sources=table.sources,
@@ -140,7 +141,8 @@ def _classes(table: Table, label: str | None, spec: DataSpec) -> tuple[np.ndarra
     if label is None:
         if not spec.inject:
             raise LadError(
-                "No column is evidently the label; choose one (label = ...), or generate anomalies (inject = 0.05)."
+                "No column is evidently the label; choose one (label = ...), "
+                "or generate anomalies (inject = 0.05)."
             )
         return np.zeros(len(table.frame), bool), np.ones(len(table.frame), bool)
     anomalous, labelled = anomaly_flags(table.frame[label], spec.normal, spec.anomalous)

@@ -110,7 +110,7 @@ class _Blocks:
             self.path.open(encoding=self.encoding) as lines,
             target.open("w", encoding="utf-8", newline="") as out,
         ):
-            rows = csv.reader(layouts.tidy_lines(lines, self.separator), **layouts.dialect(self.separator))
+            rows = layouts.parse_lines(lines, self.separator)
             csv.writer(out).writerows(row if i >= self.layout.skip else [] for i, row in enumerate(rows))
         return _Blocks(target, "utf_8", ",", self.layout)
 
@@ -143,7 +143,8 @@ class _Blocks:
             self.remarks += [text] if text else []
             return "skip"
         self._uneven = LadError(
-            f"Row {row.number} ({quote(row.text)}) has {count(row.actual_columns, 'value')} where the table has "
+            f"Row {row.number} ({quote(row.text)}) has {count(row.actual_columns, 'value')} where the "
+            "table has "
             f"{row.expected_columns}; correct that row, or set the separator."
         )
         return "error"

@@ -14,7 +14,7 @@ from lad_core.files import home
 if TYPE_CHECKING:
     from lad_core.data.table import Table
 
-Progress = Callable[[str, int, int], None]  # file name, bytes so far, bytes in all (0 if unknown)
+Progress = Callable[[str, int, int], object]  # file name, bytes so far, bytes in all (0 if unknown)
 
 
 def checksum(path: Path) -> str:
@@ -121,7 +121,8 @@ def _list_hub(entry: Entry) -> list[RemoteFile]:
     ]
     if not files:
         raise LadError(
-            f"{entry.title} could not be downloaded; try again, or put the train and test files of the folder "
+            f"{entry.title} could not be downloaded; try again, "
+            "or put the train and test files of the folder "
             f"{folder} of the Hugging Face data set {repository} in {folder_of(entry)} yourself."
         )
     return files
@@ -144,9 +145,7 @@ def open_ready(entry: Entry) -> "Table":
 
     paths = fetch(entry)
     table = read_table(paths)
-    if len(paths) > 1:
-        table.frame = table.frame.iloc[:, :-1]
-        table.not_features.clear()
+    table.frame = table.frame.drop(columns=table.added)
     if "split" not in table.frame:
         names = [str(path.relative_to(folder_of(entry))).lower() for path in paths]
         splits = ["test" if "test" in name else "train" if "train" in name else "" for name in names]

@@ -44,7 +44,8 @@ def read_file(path: Path, options: ReadOptions, name: str) -> Iterator[tuple[str
         raise LadError(f"{name}: The file may not be read; check its permissions.") from None
     except Exception as error:  # each library has exceptions of its own for a damaged file
         raise LadError(
-            f"{name}: The file is damaged or not what its name says ({quote(error)}); save or export it again."
+            f"{name}: The file is damaged or not what its name says ({quote(error)}); "
+            "save or export it again."
         ) from error
 
 

@@ -34,7 +34,8 @@ def _balance(anomalous: np.ndarray) -> Iterator[Finding]:
     anomalies, share = int(anomalous.sum()), anomalous.mean()
     if anomalies < 50 or share < 0.001:
         yield Finding(
-            f"Anomalies are rare ({count(anomalies, 'row')}, {share:.2%}), so results will vary from seed to seed; "
+            f"Anomalies are rare ({count(anomalies, 'row')}, {share:.2%}), "
+            "so results will vary from seed to seed; "
             "all of them stay available for testing.",
             warning=True,
         )
@@ -85,12 +86,14 @@ def _values(features: pd.DataFrame) -> Iterator[Finding]:
             many.append(name)
     if found := missing["number"]:
         yield Finding(
-            f"{count(sum(found.values()), 'missing value')} in {listing(found)} will be filled with the median "
+            f"{count(sum(found.values()), 'missing value')} in {listing(found)} will be filled with the "
+            "median "
             "of the training rows."
         )
     if found := missing["category"]:
         yield Finding(
-            f"{count(sum(found.values()), 'missing text')} in {listing(found)} will be grouped with the rare categories."
+            f"{count(sum(found.values()), 'missing text')} in {listing(found)} will be grouped with the "
+            "rare categories."
         )
     if constant:
         yield Finding(f"The value never changes in {listing(constant)}: kept, though it tells nothing.")
@@ -105,7 +108,8 @@ def _repeats(features: pd.DataFrame, anomalous: np.ndarray) -> Iterator[Finding]
     rows = pd.util.hash_pandas_object(features, index=False)
     if repeated := int(rows.duplicated().sum()):
         yield Finding(
-            f"Found {count(repeated, 'repeated row')}: kept, with identical rows on the same side of the split "
+            f"Found {count(repeated, 'repeated row')}: kept, "
+            "with identical rows on the same side of the split "
             "into training and test rows."
         )
         if clashes := int(rows[anomalous].isin(rows[~anomalous]).sum()):

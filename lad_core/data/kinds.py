@@ -84,7 +84,8 @@ class Converter:
         self._note_unread(column, unread, "a time")
         if guess is not None:
             self.notes.append(
-                f"Dates such as {quote(text[0])} in {quote(column.name)} fit either order and are read with the "
+                f"Dates such as {quote(text[0])} in {quote(column.name)} fit either order and are read "
+                "with the "
                 f"{'day' if guess else 'month'} first; set day_first if that is wrong."
             )
         return _spread(np.append(times.to_numpy(), np.datetime64("NaT")), column)

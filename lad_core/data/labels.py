@@ -49,7 +49,8 @@ def classes_of(column: pd.Series) -> pd.Series:
     codes, values = pd.factorize(column, sort=True)
     if len(values) > MAX_CLASSES:
         raise LadError(
-            f"{quote(column.name)} has {len(values):,} different values, too many for a label; choose another column."
+            f"{quote(column.name)} has {len(values):,} different values, too many for a label; "
+            "choose another column."
         )
     merged, names = pd.factorize(np.array([*map(class_name, values), EMPTY], dtype=object))
     classes = pd.Series(pd.Categorical.from_codes(merged[codes], names), name=column.name)

@@ -4,10 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-
-import numpy as np
+from itertools import islice, pairwise
 
 from lad_core.data import numbers
 from lad_core.data.times import TIME
@@ -30,27 +29,22 @@ class Layout:
     skip: int  # rows before the data
 
 
+def parse_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    # Columns that are lined up with spaces also have spaces around them.
+    lines = map(str.strip, lines) if separator == " " else lines
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
 def split_rows(text: str, separator: str, count: int = SAMPLE_ROWS) -> list[Row]:
-    rows = islice(
-        csv.reader(tidy_lines(io.StringIO(text, newline=None), separator), **dialect(separator)), count
-    )
+    rows = islice(parse_lines(io.StringIO(text, newline=None), separator), count)
     return [[cell.strip() for cell in row] for row in rows]
-
-
-def dialect(separator: str) -> dict:
-    return {"delimiter": separator, "skipinitialspace": True}
-
-
-def tidy_lines(lines: io.TextIOBase, separator: str) -> "map[str] | io.TextIOBase":
-    """Columns lined up with spaces also have spaces around them."""
-    return map(str.strip, lines) if separator == " " else lines
 
 
 def find_separator(text: str) -> str:
     """The candidate that gives most rows the same width. Commas come late, as they also occur in numbers."""
     if declared := re.match(r'"?sep=(.)"?\s*[\r\n]', text):
         return declared[1]
-    agreement = {}
+    agreement: dict[str, int] = {}
     for separator in "\t;|, ":
         rows = [row for row in split_rows(text, separator) if any(row) and not row[0].startswith("#")]
         if not rows or (width := _usual_width(rows)) < 2:
@@ -85,7 +79,8 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
         skip += 1  # units, or a second line of names
     if any(names[width:]) or any(any(row[len(names) :]) for row in rows[skip:] if len(row) == width):
         raise LadError(
-            f"The header in row {header_row} names {len(names)} columns but the rows below have {width} values; "
+            f"The header in row {header_row} names {len(names)} columns but the rows below have {width} "
+            "values; "
             "correct the file, or set the separator and the header row."
         )
     return Layout((names + [""] * width)[:width], width, header_row, skip)
@@ -170,7 +165,7 @@ def _numbers_columns(row: Row, cells: _Cells) -> bool:
 
     def counts_up(row: Row) -> bool:
         values = [float(cell) for cell in row if re.fullmatch(r"\d+", cell)]
-        steps = set(np.diff(values))
+        steps = {after - before for before, after in pairwise(values)}
         if len(values) < max(2, len(row) - 2) or len(steps) != 1:
             return False
         return (values[0] == 0 and steps == {1}) or (len(values) >= 5 and min(steps) > 0)

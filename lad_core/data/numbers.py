@@ -13,7 +13,10 @@ NO_NUMBER = MISSING | {"none", "-", "--", "–", ".", "missing", "#div/0!", "#va
 INFINITE = r"(?i)^[+-]?(inf|infinity|∞)$"
 
 _NO_NUMBER = pa.array(sorted({form for word in NO_NUMBER for form in (word, word.upper(), word.title())}))
-_UNIT = r"^(?P<before>[$€£¥]?) ?(?P<number>[+-]?[\d., ']*\d)(?P<after>| ?[%$€£¥]| ?°[CF]?| [a-zA-Zμ][a-zA-Z/23]{0,5})$"
+_UNIT = (
+    r"^(?P<before>[$€£¥]?) ?(?P<number>[+-]?[\d., ']*\d)"
+    r"(?P<after>| ?[%$€£¥]| ?°[CF]?| [a-zA-Zμ][a-zA-Z/23]{0,5})$"
+)
 
 
 def other_mark(decimal: str) -> str:

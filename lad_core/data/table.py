@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from unicodedata import normalize
+from uuid import UUID, uuid4
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,8 @@ class Table:
     sources: list[Source]
     notes: list[str] = field(default_factory=list)  # what was skipped or changed in reading
     not_features: dict[str, str] = field(default_factory=dict)  # column: why, as "it ..."
+    added: list[str] = field(default_factory=list)  # the last columns, which are not in the files
+    identity: UUID = field(default_factory=uuid4)  # for caches: an `id` can come round again
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -59,6 +62,13 @@ class Table:
     def column(self, key: int | str, purpose: str = "") -> str:
         """The name of the column that the user means by a name or a zero-based position."""
         return _find(list(self.frame.columns), key, purpose)
+
+    def add_column(self, name: str, values: pd.Categorical | pd.Series, reason: str) -> None:
+        """Append a column that describes the rows, and is not a feature for the given `reason`."""
+        name = distinct([*self.frame.columns, name])[-1]
+        self.frame = pd.concat([self.frame, pd.Series(values, name=name)], axis=1)
+        self.not_features[name] = reason
+        self.added.append(name)
 
 
 def read_table(paths: Sequence[Path], options: ReadOptions = AUTOMATIC) -> Table:
@@ -118,10 +128,9 @@ def _build(parts: Iterable[tuple[str, RawTable]], options: ReadOptions) -> Table
         reason = "it is NSL-KDD's difficulty score, which was derived from the label"
         table.not_features[table.column(nsl_kdd.DIFFICULTY)] = reason
     if len(sources) > 1:
-        name = distinct([*stacked, "file"])[-1]
         codes = np.repeat(np.arange(len(sources)), [source.rows for source in sources])
-        table.frame[name] = pd.Categorical.from_codes(codes, distinct(source.name for source in sources))
-        table.not_features[name] = "it names the file that a row came from"
+        files = pd.Categorical.from_codes(codes, distinct(source.name for source in sources))
+        table.add_column("file", files, "it names the file that a row came from")
     return table
 
 
@@ -146,7 +155,8 @@ def _named_columns(raw: RawTable, expected: list[str] | None) -> dict[str, pd.Se
         names = distinct(spelling.get(name.casefold(), name) for name in names)
         if odd := sorted(set(names) ^ set(expected)):
             raise LadError(
-                f"Its columns differ from the first file's in {listing(odd)}; stack only files with the same columns."
+                f"Its columns differ from the first file's in {listing(odd)}; "
+                "stack only files with the same columns."
             )
     return {name: column.rename(name) for name, column in zip(names, columns, strict=True)}
 

@@ -1,0 +1,97 @@
+"""Choose the data, see how it was read, and say what is normal."""
+
+import streamlit as st
+
+from lad_core.data import catalogue, download
+from lad_core.data.dataset import Dataset, is_ready, source_name
+from lad_core.data.spec import DataSpec
+from lad_core.data.table import Table
+from pages.ui import session
+from pages.ui.data_cache import cached_dataset, cached_table
+from pages.ui.data_roles import columns_form, label_form
+from pages.ui.data_source import reading_form, source_picker
+from pages.ui.layout import header, next_step, showing_errors
+from pages.ui.text import plain
+
+PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
+
+
+def summary(spec: DataSpec) -> Dataset | None:
+    """The name and the main figures, or what stands in the way of going on."""
+    top = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center")
+    top.subheader(plain(source_name(spec)), anchor=False, width="content")
+    with showing_errors():
+        dataset = cached_dataset(spec)
+        with top:
+            next_step("scenario", "Next: see the scenario" if is_ready(spec) else "Next: build a scenario")
+        anomalies = int(dataset.anomalous.sum())
+        with st.container(horizontal=True):
+            st.metric("Rows", f"{len(dataset.frame):,}", border=True)
+            st.metric("Features", f"{len(dataset.features):,}", border=True)
+            st.metric("Normal rows", f"{len(dataset.frame) - anomalies:,}", border=True)
+            st.metric("Anomalies", f"{anomalies:,}", border=True)
+        if dataset.generated:
+            st.caption(f":material/auto_awesome: {plain(dataset.generated)}")
+        return dataset
+    return None
+
+
+def ready_notice(spec: DataSpec) -> None:
+    st.markdown("This is a ready scenario: its features, concepts and split are used as they are.")
+    if spec.scenario and st.button("Use it as a plain table instead"):
+        session.update("data", files=[spec.scenario], scenario=None)
+        st.rerun()
+
+
+def health(dataset: Dataset | None) -> None:
+    if dataset is None:
+        st.caption("It runs once the label and the normal classes are settled.")
+    elif not dataset.findings:
+        st.markdown(":green[:material/check_circle:] No missing values, repeats or suspicious columns.")
+    else:
+        icons = {True: ":orange[:material/warning:]", False: ":gray[:material/info:]"}
+        with st.container(height=300 if len(dataset.findings) > 5 else "content", border=False, gap="xsmall"):
+            for finding in sorted(dataset.findings, key=lambda finding: not finding.warning)[:50]:
+                st.markdown(f"{icons[finding.warning]} {plain(finding.text)}")
+
+
+def preview(spec: DataSpec, table: Table) -> None:
+    readings = dict.fromkeys(source.reading.describe() for source in table.sources)
+    if not spec.dataset:
+        with st.expander(f"Read as: {plain('; '.join(readings))}", icon=":material/tune:"):
+            reading_form(session.table("data"), table.sources[0].reading.sheets)
+    rows = table.frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+    # A category column would carry all of its categories to the browser.
+    rows = rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str"))
+    st.dataframe(
+        rows, hide_index=True, height=min(320, 37 + 35 * len(rows)), placeholder="", alt="The first rows"
+    )
+
+
+def details(spec: DataSpec, table: Table) -> None:
+    dataset = summary(spec)
+    left, right = st.columns(2)
+    with left, st.card("Label", icon=":material/label:"):
+        if is_ready(spec):
+            ready_notice(spec)
+        else:
+            label_form(table, spec)
+    with right, st.card("Health check", icon=":material/health_and_safety:"):
+        health(dataset)
+    with st.card("First rows", icon=":material/table:"):
+        preview(spec, table)
+    with st.card("Columns", icon=":material/view_column:"):
+        columns_form(table, spec, dataset, editable=not is_ready(spec))
+
+
+header("Data", "Bring a table with one row per observation, or start from a data set.")
+source_picker()
+spec = DataSpec.parse(session.table("data"), "[data]")
+if spec.files or spec.scenario or (spec.dataset and download.is_available(catalogue.entry(spec.dataset))):
+    table = None
+    with showing_errors():
+        table = cached_table(spec)
+    if table:
+        details(spec, table)
+    else:
+        reading_form(session.table("data"), [])

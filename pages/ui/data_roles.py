@@ -1,0 +1,154 @@
+"""The Data page's forms for the label, the normal classes and each column's role."""
+
+from typing import get_args
+
+import pandas as pd
+import streamlit as st
+
+from lad_core.data.dataset import Dataset, with_defaults
+from lad_core.data.labels import EMPTY, classes_of, normal_classes
+from lad_core.data.spec import DataSpec, Kind
+from lad_core.data.table import Table
+from lad_core.errors import LadError
+from pages.ui import session
+from pages.ui.forms import bound
+
+
+@st.cache_resource(max_entries=16, show_spinner=False, hash_funcs={Table: lambda table: table.identity})
+def _settled(table: Table, spec_json: str) -> tuple[DataSpec, pd.Series | None]:
+    """The spec with its label named, and the label's rows per class."""
+    spec = with_defaults(table, DataSpec.model_validate_json(spec_json))
+    return spec, None if spec.label is None else classes_of(table.frame[spec.label]).value_counts()
+
+
+def label_form(table: Table, spec: DataSpec) -> None:
+    def choose_label(name: str | None) -> None:
+        session.update("data", label=name, normal=None, anomalous=None, inject=None)
+
+    try:
+        spec, sizes = _settled(table, spec.model_dump_json())
+    except LadError:  # shown beside the form, which must stay to let the user put it right
+        sizes = None
+    names = list(table.frame.columns)
+    with st.container(horizontal=True):
+        if not spec.inject or spec.label is not None:
+            bound(
+                st.selectbox, "data-label", spec.label if spec.label in names else None, choose_label,
+                "Label column", names, index=None, placeholder="Choose the column that marks anomalies",
+            )  # fmt: skip
+        if sizes is not None:
+            normal = _normal_form(spec, sizes)
+    if sizes is not None:
+        _class_balance(sizes, normal)
+    _inject_form(spec)
+
+
+def _normal_form(spec: DataSpec, sizes: pd.Series) -> list[str]:
+    try:
+        normal = normal_classes(sizes.index.to_series(name=spec.label), spec.normal, spec.anomalous)
+    except LadError:
+        normal = []
+    return bound(
+        st.multiselect, "data-normal", normal, lambda new: session.update("data", normal=new, anomalous=None),
+        "Normal classes", list(sizes.index), format_func=_class_title, placeholder="Which are normal?",
+        help="Every other class counts as an anomaly.",
+    )  # fmt: skip
+
+
+def _class_title(name: str) -> str:
+    return "(empty)" if name == EMPTY else name
+
+
+def _class_balance(sizes: pd.Series, normal: list[str]) -> None:
+    def meaning(name: str) -> str:
+        return "normal" if name in normal else "left out" if name == EMPTY else "anomaly" if normal else "?"
+
+    names = list(sizes.index)
+    balance = {
+        "Class": [*map(_class_title, names)],
+        "Counts as": [*map(meaning, names)],
+        "Rows": sizes.to_numpy(),
+        "Share": sizes.to_numpy() / sizes.sum(),
+    }
+    columns = {
+        "Rows": st.column_config.NumberColumn(format="localized"),
+        "Share": st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, color="primary"),
+    }
+    height = 37 + 35 * min(len(names), 5)
+    st.dataframe(balance, column_config=columns, hide_index=True, height=height, alt="Rows in each class")
+
+
+def _inject_form(spec: DataSpec) -> None:
+    def switch(on: bool) -> None:
+        session.update("data", inject=0.05 if on else None, label=None, normal=None, anomalous=None)
+
+    bound(
+        st.toggle, "data-inject", bool(spec.inject), switch, "No labels: generate anomalies",
+        help="All rows count as normal, and damaged copies of some are added. Every result says so.",
+    )  # fmt: skip
+    if spec.inject:
+        bound(
+            st.slider, "data-inject-share", max(1, round(100 * spec.inject)),
+            lambda percent: session.update("data", inject=percent / 100),
+            "Anomalies per 100 normal rows", 1, 50,
+        )  # fmt: skip
+
+
+def columns_form(table: Table, spec: DataSpec, dataset: Dataset | None, editable: bool) -> None:
+    left_out = dataset.left_out if dataset else {}
+    label = dataset.label if dataset else None
+    if editable:
+        left, right = st.columns(2)
+        with left:
+            _ignore_form(table, spec, dataset)
+        with right:
+            _kind_form(table, spec)
+
+    def role(name: str) -> str:
+        if name in left_out:
+            return f"Not a feature: {left_out[name]}"
+        return "Label" if name == label else "Feature" if dataset else ""
+
+    rows = [(c.name, c.kind, role(c.name), c.missing, c.mean) for c in table.columns]
+    st.dataframe(
+        pd.DataFrame(rows, columns=["Column", "Kind", "Role", "Missing", "Mean"]),
+        column_config={"Mean": st.column_config.NumberColumn(format="localized")},
+        hide_index=True,
+        placeholder="",
+        alt="Each column's kind and role",
+    )
+
+
+def _ignore_form(table: Table, spec: DataSpec, dataset: Dataset | None) -> None:
+    label = dataset.label if dataset else None
+    names = [
+        c.name for c in table.columns if c.kind != "time" and c.missing < len(table.frame) and c.name != label
+    ]
+    shown = [name for name in (dataset.left_out if dataset else spec.ignore) if name in names]
+
+    def save(chosen: list[str]) -> None:
+        ignored = {table.column(key) for key in spec.ignore} if dataset else set(shown)
+        kept = {table.column(key) for key in spec.keep} if dataset else set()
+        session.update(
+            "data",
+            ignore=[name for name in chosen if name in ignored or name not in shown] or None,
+            keep=sorted((kept | set(shown)) - set(chosen)) or None,
+        )
+
+    bound(
+        st.multiselect, "data-ignore", shown, save, "Ignored columns", names, placeholder="None",
+        help="Detectors do not see these. Remove one to make it a feature. Times are never features.",
+    )  # fmt: skip
+
+
+def _kind_form(table: Table, spec: DataSpec) -> None:
+    kinds = {column.name: column.kind for column in table.columns if column.name not in table.added}
+    with st.container(horizontal=True):
+        name = st.selectbox(
+            "Change a column's kind", list(kinds), index=None, placeholder="Column", key="data-column"
+        )
+        if name:
+            bound(
+                st.selectbox, "data-kind", kinds[name],
+                lambda kind: session.update("data", kinds=spec.kinds | {name: kind}), "Read it as", get_args(Kind),
+            )  # fmt: skip
