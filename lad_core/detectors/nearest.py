@@ -11,7 +11,7 @@ LANES = 64
 
 
 class NeighbourIndex:
-    """The product only shortlists. Distances come from float64 differences, and ties go to the earlier row."""
+    """The product only shortlists. Distances are exact, and ties go to the earlier row."""
 
     def __init__(self, rows: np.ndarray) -> None:
         self.rows = np.array(rows, dtype=np.float64, order="C")

@@ -1,4 +1,4 @@
-"""An autoencoder on one flat weight vector, which makes copying, penalties and projections plain arithmetic."""
+"""An autoencoder on one flat weight vector, so that penalties and projections are plain arithmetic."""
 
 from itertools import pairwise
 
@@ -42,11 +42,17 @@ class Network:
         ]
         layers = list(zip(self._parts[::2], self._parts[1::2], strict=True))
         self._encoder, self._decoder = layers[: len(layers) // 2], layers[len(layers) // 2 :]
-        self._latent = shapes[len(shapes) // 2][0]
+        self.latent = shapes[len(shapes) // 2][0]
+
+    def encode(self, rows: Tensor) -> Tensor:
+        """The latent mean, so the same row always gives the same result."""
+        return _through(self._encoder, rows)[:, : self.latent]
+
+    def decode(self, codes: Tensor) -> Tensor:
+        return _through(self._decoder, codes)
 
     def reconstruct(self, rows: Tensor) -> Tensor:
-        """From the latent mean, so the same row always gives the same result."""
-        return _through(self._decoder, _through(self._encoder, rows)[:, : self._latent])
+        return self.decode(self.encode(rows))
 
     def loss(self, rows: Tensor) -> Tensor:
         if self._beta is None:
@@ -54,19 +60,13 @@ class Network:
         mean, log_variance = _through(self._encoder, rows).chunk(2, dim=1)
         log_variance = log_variance.clamp(-12, 6)
         deviation = (0.5 * log_variance).exp()
-        code = torch.addcmul(mean, deviation, self._normal(len(rows)))
+        noise = torch.randn(mean.shape, generator=self._noise, device=mean.device)
         twice_kl = (mean * mean + deviation * deviation - log_variance).sum()  # less a constant
-        error = squared_error(_through(self._decoder, code), rows)
+        error = squared_error(self.decode(torch.addcmul(mean, deviation, noise)), rows)
         return error.add(twice_kl, alpha=self._beta / (2 * len(rows)))
 
     def gradient(self, loss: Tensor) -> Tensor:
         return torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self._parts)])
-
-    def imagine(self, count: int) -> Tensor:
-        return _through(self._decoder, self._normal(count)).detach()
-
-    def _normal(self, count: int) -> Tensor:
-        return torch.randn(count, self._latent, generator=self._noise, device=self.weights.device)
 
 
 def squared_error(output: Tensor, target: Tensor) -> Tensor:

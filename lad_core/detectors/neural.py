@@ -12,7 +12,7 @@ from lad_core.detectors.base import MOST_HELD_OUT, Detector, spread
 from lad_core.detectors.network import Network, initial_weights, layer_shapes
 from lad_core.parallel import map_blocks
 
-# How a strategy protects old knowledge: given the network, the batch and its gradient, the gradient to follow.
+# How a strategy protects old knowledge: from the network, a batch and its gradient, the gradient to follow.
 Guard = Callable[[Network, Tensor, Tensor], Tensor]
 
 
@@ -52,7 +52,6 @@ class Autoencoder(Detector):
         self._held_out = _errors(network, data[held_out]) if epochs > 1 and len(held_out) else None
         train(np.arange(len(rows)), last_epochs)
         self.weights = network.weights.cpu().numpy()
-        self._residual = (network.reconstruct(data).detach() - data).std(dim=0, correction=0).cpu().numpy()
 
     def score(self, rows: np.ndarray) -> np.ndarray:
         network = self.network()
@@ -70,17 +69,16 @@ class Autoencoder(Detector):
         scaled = np.clip((rows - self._centre) / self._scale, -1e9, 1e9).astype(np.float32)
         return torch.from_numpy(scaled).to(self.params.device)
 
+    def rows(self, tensor: Tensor) -> np.ndarray:
+        """The reverse of `tensor`."""
+        return tensor.detach().cpu().numpy() * self._scale + self._centre
+
     @property
     def _beta(self) -> float | None:
         return None
 
 
 class Vae(Autoencoder):
-    def generate(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Rows like those learned: decoded from the prior, plus the noise that the decoder leaves out."""
-        means = self.network(int(rng.integers(2**31))).imagine(count).cpu().numpy()
-        return (means + rng.normal(size=means.shape) * self._residual) * self._scale + self._centre
-
     @property
     def _beta(self) -> float:
         return self.params.beta

@@ -57,7 +57,7 @@ class MemoryParams(Params):
 
 
 class GenerativeParams(Params):
-    ratio: float = Field(1.0, ge=0, le=100, title="Ratio", description="Generated rows per new row.")
+    ratio: float = Field(3.0, ge=0, le=100, title="Ratio", description="The most generated rows per new row.")
 
 
 class EwcParams(Params):
@@ -121,7 +121,7 @@ STRATEGIES = Registry(
             "generative-replay",
             "Generative replay",
             "Keeps no rows: the VAE generates stand-ins for the old ones.",
-            "lad_core.strategies.replay:GenerativeReplay",
+            "lad_core.strategies.generative:GenerativeReplay",
             GenerativeParams,
             ("needs-generative", "needs-boundaries"),
         ),

@@ -24,13 +24,16 @@ class Scores:
     """One entry per row. `experts` says which expert judged each, for a strategy that chooses."""
 
     values: np.ndarray
-    flags: np.ndarray
+    thresholds: np.ndarray
     experts: np.ndarray | None = None
 
+    @property
+    def flags(self) -> np.ndarray:
+        return self.values > self.thresholds
+
     def __getitem__(self, rows: slice) -> "Scores":
-        return Scores(
-            self.values[rows], self.flags[rows], None if self.experts is None else self.experts[rows]
-        )
+        experts = None if self.experts is None else self.experts[rows]
+        return Scores(self.values[rows], self.thresholds[rows], experts)
 
 
 class Strategy(ABC):

@@ -50,7 +50,7 @@ class Ewc(Guarded):
 
 
 class Lwf(Guarded):
-    """Learning without forgetting (Li and Hoiem 2017): on the new rows, stay near the old network's output."""
+    """Learning without forgetting (Li and Hoiem 2017): on new rows, stay near the old network's output."""
 
     def remember(self, detector: Autoencoder, rows: np.ndarray) -> None:
         self._teacher = detector.network()
@@ -80,7 +80,7 @@ class _Buffered(Guarded):
 
 
 class Agem(_Buffered):
-    """Averaged gradient episodic memory (Chaudhry et al. 2019): drop the part of a step that harms kept rows."""
+    """Averaged gradient episodic memory (Chaudhry et al. 2019): no step may harm the kept rows."""
 
     def remember(self, detector: Autoencoder, rows: np.ndarray) -> None:
         self._keep(detector.tensor(rows))

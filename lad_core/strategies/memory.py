@@ -66,12 +66,13 @@ class ConceptMemory(Strategy):
         if not experts:
             return None
         chosen = route([expert.sketch for expert in experts], batch, self.params.context, self.models.meter)
-        values, flags = np.empty(len(chosen)), np.empty(len(chosen), bool)
+        values, thresholds = np.empty((2, len(chosen)))
         for position in np.flatnonzero(np.bincount(chosen)):
             rows, expert = np.flatnonzero(chosen == position), experts[position]
             scores, (median, unit) = expert.model.score(batch, rows), expert.calibration
-            values[rows], flags[rows] = (scores.values - median) / unit, scores.flags
-        return Scores(values, flags, np.array([expert.number for expert in experts])[chosen])
+            values[rows] = (scores.values - median) / unit
+            thresholds[rows] = (scores.thresholds - median) / unit
+        return Scores(values, thresholds, np.array([expert.number for expert in experts])[chosen])
 
     @property
     def rows_kept(self) -> int:

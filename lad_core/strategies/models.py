@@ -73,7 +73,7 @@ class Model:
         values = self._fit.memo.values(
             lambda rows: _checked(detector.score(rows), len(rows)), batch, self._meter, where
         )
-        return Scores(values, values > self.threshold)
+        return Scores(values, np.full(len(values), self.threshold))
 
 
 class Models:

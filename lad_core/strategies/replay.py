@@ -1,4 +1,4 @@
-"""Learning the new rows together with old ones, kept or generated."""
+"""Learning the new rows together with a sample of old ones."""
 
 import numpy as np
 
@@ -27,11 +27,3 @@ class Replay(OneModel):
     @property
     def rows_kept(self) -> int:
         return len(self._buffer.rows) if self._buffer else 0
-
-
-class GenerativeReplay(OneModel):
-    def learn(self, batch: Batch) -> None:
-        rows = batch.rows
-        if self.model and (count := round(self.params.ratio * len(rows))):
-            rows = np.concatenate([self.model.detector.generate(count, self.rng), rows])
-        self.model = self.models.update(self.model, rows)
