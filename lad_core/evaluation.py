@@ -47,6 +47,11 @@ class Feed:
         edges = np.cumsum([0, *(len(concept.test) for concept in self.scenario.concepts)])
         return [scores[0] and scores[0][start:end] for start, end in pairwise(edges)]
 
+    def score_one(self, strategy: Strategy, concept: int) -> Scores | None:
+        if self._setting == "concept-agnostic":
+            return self.score(strategy)[concept]
+        return strategy.score(self._tests[concept])
+
     @cached_property
     def _tests(self) -> list[Batch]:
         tests = [concept.test for concept in self.scenario.concepts]
@@ -79,7 +84,7 @@ def evaluate(strategy: Strategy, feed: Feed) -> Iterator[Step]:
         with meter.timing("score"):
             scores = feed.score(strategy)
         cells = [
-            each and cell_metrics(each.values, each.flags, concept.anomalous)
+            cell_metrics(each.values, each.flags, concept.anomalous) if each else None
             for each, concept in zip(scores, feed.scenario.concepts, strict=True)
         ]
         yield Step(scores, cells, meter.seconds("score") - before)

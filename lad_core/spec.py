@@ -1,4 +1,4 @@
-"""The one description of an experiment: the dashboard's form, the TOML file and the run folder all hold it."""
+"""The one description of an experiment: the dashboard's form, the TOML file and the run folder hold it."""
 
 import tomllib
 from collections.abc import Callable, Mapping
@@ -9,6 +9,7 @@ import tomli_w
 from pydantic import ConfigDict, Field, model_validator
 
 from lad_core import limits
+from lad_core.data import catalogue
 from lad_core.data.spec import DataSpec
 from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
@@ -143,9 +144,11 @@ class Spec(Params):
             if not isinstance(values.get(table, {}), Mapping):
                 raise LadError(f"'{table}' must be a table: write [{table}] above its keys.")
         paper = values.get("preset") == "paper"
+        data = DataSpec.parse(values.get("data", {}), "[data]")
+        sizes = paper_sizes(catalogue.entry(data.dataset)) if paper and data.dataset else {}
         tables = {
-            "data": DataSpec.parse(values.get("data", {}), "[data]"),
-            "scenario": parse_scenario(values.get("scenario", {}), paper),
+            "data": data,
+            "scenario": parse_scenario({**sizes, **values.get("scenario", {})}, paper),
             "experiment": parse_experiment(values.get("experiment", {}), paper),
         }
         return cls.parse({**values, **tables})
@@ -171,6 +174,39 @@ class Spec(Params):
     def to_toml(self) -> str:
         """For a file that lies beside the data files."""
         return tomli_w.dumps(self.with_paths(lambda name: Path(name).name).to_dict())
+
+
+def paper_sizes(entry: catalogue.Entry | None) -> dict[str, int | None]:
+    """The concept count and row cap that the paper's authors use for this data, if it is theirs."""
+    return {"concepts": entry.concepts, "max_rows": entry.max_rows} if entry and entry.table1 else {}
+
+
+def with_preset(values: Mapping[str, Any], paper: bool) -> dict[str, Any]:
+    """Switch the paper preset, forgetting the keys that would overrule it."""
+
+    def freed(choice: Any) -> Any:
+        if not isinstance(choice, dict):
+            return choice
+        return {
+            key: value for key, value in choice.items() if key not in PAPER_PARAMS.get(choice["name"], {})
+        }
+
+    scenario = {
+        key: freed(value) for key, value in values.get("scenario", {}).items() if key not in PAPER_SCENARIO
+    }
+    experiment = {
+        key: list(map(freed, value)) if isinstance(value, list) else value
+        for key, value in values.get("experiment", {}).items()
+    }
+    data = values.get("data", {})
+    if paper:
+        scenario |= paper_sizes(catalogue.entry_for(DataSpec.parse(data)))
+    return {
+        **({"preset": "paper"} if paper else {}),
+        "data": data,
+        "scenario": scenario,
+        "experiment": experiment,
+    }
 
 
 def parse_toml(content: bytes) -> dict[str, Any]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from lad_core.runs.store import Run, Sweep
     from lad_core.scenarios.scenario import Blueprint
     from lad_core.spec import Spec
+    from lad_core.sweeps import Axis
 
 Draft = dict[str, Any]  # a spec in the making, with only the keys that the user has set
 
@@ -126,6 +127,31 @@ class Workspace:
         else:
             launch(run, scheduler)
         return run
+
+    def start_sweep(self, spec: "Spec", axis: "Axis", values: list[Any], scheduler: str | None = None) -> str:
+        """Queue a run for each value, and give the sweep's id."""
+        from lad_core.runs.store import Sweep
+        from lad_core.sweeps import expand
+
+        sweep_id = uuid4().hex[:8]
+        for position, (value, changed) in enumerate(zip(values, expand(spec, axis, values), strict=True)):
+            self.start(
+                changed,
+                scheduler,
+                sweep=Sweep(id=sweep_id, axis=axis.title, value=str(value), position=position),
+            )
+        return sweep_id
+
+    def add_seeds(self, run: "Run", count: int) -> None:
+        """Go on with `count` more seeds; the finished ones are kept."""
+        from lad_core.runs.create import create_run
+        from lad_core.runs.worker import launch
+        from lad_core.spec import Spec
+
+        values = run.spec.to_dict()
+        seeds = values["experiment"]["seeds"]
+        seeds += range(max(seeds) + 1, max(seeds) + 1 + count)
+        launch(create_run(run.folder, Spec.from_dict(values), run.manifest.sweep))
 
     def import_run(self, content: bytes) -> "Run":
         from lad_core.runs.archive import unpack

@@ -1,11 +1,13 @@
 """Charts as Vega-Lite specs, and as pictures made offline."""
 
+import threading
 from typing import Any
 
 import altair as alt
 
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
 
+_altair_settings = threading.Lock()
 _ON_PAPER = {
     "background": "white",
     "font": "Helvetica, Arial, sans-serif",
@@ -16,7 +18,9 @@ _ON_PAPER = {
 
 
 def chart_spec(chart: Chart) -> dict[str, Any]:
-    spec = chart.to_dict(validate=False)  # validating takes longer than drawing
+    # Charts thin their own data; only a heatmap of very many concepts passes Altair's row limit.
+    with _altair_settings, alt.data_transformers.enable("default", max_rows=None):
+        spec = chart.to_dict(validate=False)  # validating takes longer than drawing
     spec.get("config", {}).pop("view", None)
     return spec
 

@@ -1,7 +1,9 @@
 """One visual language: the same colour for the same thing on every page, in light and dark."""
 
+import json
 import zlib
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 
@@ -57,3 +59,17 @@ def concept_scale(names: Sequence[str]) -> alt.Scale:
 def strategy_colour(label: str) -> str:
     """A variant such as "replay (size=500)" gets a colour of its own."""
     return STRATEGY_COLOURS.get(label) or CONCEPT_COLOURS[10 + zlib.crc32(label.encode()) % 10]
+
+
+def labelled_axis(names: Sequence[str], **options: Any) -> alt.Axis:
+    """An axis of positions 0, 1, ... that shows `names`, so that they keep their order and stay mere text."""
+    return alt.Axis(
+        labelExpr=f"{json.dumps(list(names))}[datum.value]",
+        labelOverlap="parity" if len(names) > 24 else False,
+        labelFontSize=10 if len(names) > 12 else 11,
+        labelLimit=130,
+        ticks=False,
+        domain=False,
+        labelPadding=4,
+        **options,
+    )

@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from joblib import cpu_count
 
+from lad_core.detectors import DETECTORS
 from lad_core.scenarios.scenario import Blueprint
-from lad_core.spec import Choice
+from lad_core.spec import Choice, ExperimentSpec
+from lad_core.strategies import STRATEGIES, suits
 
 # Seconds on one core, from n training rows and d features: (to fit, to score one row).
 _COSTS: dict[str, Callable[[float, int], tuple[float, float]]] = {
@@ -57,6 +60,19 @@ def seconds(size: Size, detector: Choice, strategies: Sequence[Choice]) -> float
         total = sum(effort * fit + score * scored for fit, score in (cost(n, size.features) for n in rows))
         work[shares] = max(work.get(shares, 0), total)
     return sum(work.values())
+
+
+def run_seconds(size: Size, experiment: ExperimentSpec) -> float:
+    """For a whole run on this machine, with a few seconds for starting up."""
+    each = [
+        seconds(
+            size,
+            detector,
+            [s for s in experiment.strategies if suits(STRATEGIES[s.name], DETECTORS[detector.name])],
+        )
+        for detector in experiment.detectors
+    ]
+    return 4 + max(sum(each) * len(experiment.seeds) / cpu_count(), max(each))
 
 
 def in_words(duration: float) -> str:

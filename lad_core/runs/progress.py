@@ -25,7 +25,7 @@ class Progress:
     latest: list[tuple[Task, list[Any]]]  # the ROC-AUC rows of the tasks most recently worked on
 
 
-def read_progress(run: Run, status: Status, shown: int = 4) -> Progress:
+def read_progress(run: Run, status: Status, shown: int = 2) -> Progress:
     shares, recent = {}, []
     for task in run.manifest.tasks:
         done, live = run.outcome_path(task.key), run.folder / "progress" / f"{task.key}.json"

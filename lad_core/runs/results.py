@@ -32,7 +32,7 @@ class Results:
                 for task in self.tasks
                 for metric in CELL_METRICS
             }
-            self._lifelong = {metric: self._summarise(metric) for metric in CELL_METRICS}
+            self._figures = {(t.key, m): self._summarise(t, m) for t in self.tasks for m in CELL_METRICS}
 
     @property
     def detectors(self) -> list[str]:
@@ -58,7 +58,7 @@ class Results:
         ]
 
     def scenario(self, task: Task | None = None) -> dict[str, Any]:
-        """`names`, `sequence`, `visits`, `notes` and `generated` of a task's scenario; by default the first's."""
+        """The `names`, `sequence`, `visits`, `notes` and `generated` of a task's scenario."""
         return self._scenarios[(task or self.tasks[0]).scenario_key]
 
     def outcome(self, task: Task) -> dict[str, Any]:
@@ -68,9 +68,19 @@ class Results:
         """R: a row per step, a column per concept, NaN where undefined."""
         return self._matrices[task.key, metric]
 
+    def figures(self, task: Task, metric: str = "roc_auc") -> dict[str, float]:
+        """`lifelong`, `bwt`, `fwt` and `forgetting` of one per-cell metric."""
+        return self._figures[task.key, metric]
+
     def lifelong(self, metric: str = "roc_auc") -> pd.DataFrame:
-        """Per task: `lifelong`, `bwt`, `fwt` and `forgetting` of one per-cell metric, and the costs."""
-        return self._lifelong[metric]
+        """Each task's figures and costs."""
+        rows = [
+            {key: getattr(task, key) for key in IDENTITY}
+            | self.figures(task, metric)
+            | self.outcome(task)["costs"]
+            for task in self.tasks
+        ]
+        return pd.DataFrame(rows, columns=[*IDENTITY, "lifelong", "bwt", "fwt", "forgetting", *COSTS])
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -96,17 +106,19 @@ class Results:
         empty = pd.DataFrame(columns=[*IDENTITY, "trained", "evaluated", *CELL_METRICS])
         return pd.concat(parts, ignore_index=True) if parts else empty
 
+    def score(
+        self, rows: pd.DataFrame, detector: str, strategy: str, seed: int | None = None
+    ) -> pd.DataFrame:
+        """Score new rows with one of this run's learners."""
+        from lad_core.runs.learner import Learner
+
+        return Learner.of(self, detector, strategy, seed).score(rows)
+
     def save(self) -> None:
         for name, table in (("summary.csv", self.summary), ("matrices.csv", self.matrices)):
             write_bytes(self.run.folder / name, csv_bytes(table))
 
-    def _summarise(self, metric: str) -> pd.DataFrame:
-        rows = [
-            {key: getattr(task, key) for key in IDENTITY}
-            | lifelong_metrics(
-                self.matrix(task, metric), self.scenario(task)["sequence"], metric in LOWER_IS_BETTER
-            )
-            | self.outcome(task)["costs"]
-            for task in self.tasks
-        ]
-        return pd.DataFrame(rows, columns=[*IDENTITY, "lifelong", "bwt", "fwt", "forgetting", *COSTS])
+    def _summarise(self, task: Task, metric: str) -> dict[str, float]:
+        return lifelong_metrics(
+            self.matrix(task, metric), self.scenario(task)["sequence"], metric in LOWER_IS_BETTER
+        )

@@ -60,7 +60,7 @@ def _compute(
     source: Source | None,
     on_progress: Callable[[int, int], None] | None,
 ) -> None:
-    experiment = run.spec.experiment
+    experiment = run.experiment
     missing = list({t.key: t for t in run.manifest.tasks if "costs" not in (run.outcome(t) or {})}.values())
     for task in missing:
         run.outcome_path(task.key).unlink(missing_ok=True)
@@ -121,7 +121,8 @@ def _build_scenarios(
     run: Run, tasks: list[Task], source: Source | None
 ) -> tuple[dict[str, estimate.Size], dict[str, Blueprint]]:
     """All are built before anything is fitted, so that a faulty one is found at once. One stays in memory."""
-    sizes, first = {}, {}
+    sizes: dict[str, estimate.Size] = {}
+    first: dict[str, Blueprint] = {}
     for key, seed in {task.scenario_key: task.seed for task in tasks}.items():
         try:
             blueprint = run.blueprint(key)

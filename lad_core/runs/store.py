@@ -12,7 +12,7 @@ from lad_core.errors import LadError
 from lad_core.files import atomic, read_json, write_json
 from lad_core.params import Params
 from lad_core.runs.plan import Task
-from lad_core.spec import Spec
+from lad_core.spec import ExperimentSpec, Spec
 
 if TYPE_CHECKING:
     from lad_core.scenarios.scenario import Blueprint
@@ -91,6 +91,11 @@ class Run:
             return Spec.from_dict(self.manifest.spec).with_paths(
                 lambda name: str(self.folder / Path(name).name)
             )
+
+    @property
+    def experiment(self) -> ExperimentSpec:
+        """Also where some of its components are not installed."""
+        return ExperimentSpec.parse(self.manifest.spec.get("experiment", {}))
 
     def status(self) -> Status:
         try:

@@ -86,12 +86,10 @@ class _Cutter:
             )
             notes.append(f"Anomalies are capped {rule}: {used:,} of {anomalies:,} are used.")
         if names := self._short_of_anomalies:
-            notes.append(
-                f"Too few anomalies for the contamination asked for in {', '.join(names)}; half were used."
-            )
+            notes.append(f"Too few anomalies for this contamination in {', '.join(names)}; half were used.")
         if names := self._copies_on_both_sides:
             notes.append(
-                f"Too few distinct rows in {', '.join(dict.fromkeys(names))}: copies are in both training and test."
+                f"Too few distinct rows in {', '.join(dict.fromkeys(names))}: copies are on both sides."
             )
         return notes
 
@@ -109,7 +107,7 @@ class _Cutter:
         return self._rng.permutation(rows)[:most]
 
     def _split(self, name: str, rows: np.ndarray, first: int) -> list[np.ndarray]:
-        """About `first` of the shuffled rows, and the rest. Copies of a row stay on one side where they can."""
+        """About `first` of the shuffled rows, and the rest. Copies stay on one side where they can."""
         if self._spec.repeats == "split" or not first:
             return np.split(rows, [first])
         values = self._dataset.frame[self._dataset.features].iloc[rows]

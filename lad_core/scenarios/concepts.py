@@ -17,6 +17,7 @@ from lad_core.spec import ScenarioSpec
 DEFAULT_COUNT = 5
 FEWEST_NORMAL, FEWEST_ANOMALIES = 15, 1  # below these a concept is refused
 USABLE_NORMAL, USABLE_ANOMALIES = 100, 10  # below these a cluster is filled up, where rows allow
+BLOCK = 20_000  # rows
 FARTHEST = 4.0  # standard deviations; stops a few extreme rows from becoming clusters of their own
 
 
@@ -36,19 +37,20 @@ class Pairing:
     notes: list[str]
 
 
-def cluster_space(dataset: Dataset, paper: bool = False) -> np.ndarray:
-    """Every row as a point. This only cuts the data up; no detector ever sees it."""
+def cluster_space(
+    dataset: Dataset, paper: bool = False, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """Rows as points. This only cuts the data up; no detector ever sees it."""
+    features = dataset.frame[dataset.features]
     if paper:
-        return Encoder.fit(dataset.frame[dataset.features], "paper").transform(
-            dataset.frame, dtype=np.float32
+        return Encoder.fit(features, "paper").transform(features, rows, np.float32)
+    sample = np.random.default_rng(0).permutation(np.flatnonzero(~dataset.anomalous))[:BLOCK]
+    encoder, features = Encoder.fit(features.iloc[sample], "standard"), features.iloc[rows]
+    points = np.empty((len(features), len(encoder.features)), np.float32)
+    for start in range(0, len(points), BLOCK):
+        points[start : start + BLOCK] = encoder.transform(features.iloc[start : start + BLOCK]).clip(
+            -FARTHEST, FARTHEST
         )
-    normal = np.flatnonzero(~dataset.anomalous)
-    sample = np.random.default_rng(0).permutation(normal)[:20_000]
-    encoder = Encoder.fit(dataset.frame[dataset.features].iloc[sample], "standard")
-    points = np.empty((len(dataset.frame), len(encoder.features)), np.float32)
-    for start in range(0, len(points), 20_000):
-        part = encoder.transform(dataset.frame.iloc[start : start + 20_000])
-        np.clip(part, -FARTHEST, FARTHEST, out=points[start : start + 20_000], casting="same_kind")
     return points
 
 
@@ -166,8 +168,8 @@ def _usable(pairs: list[Pair], count: int | None, notes: list[str]) -> list[Pair
             example = f" ('{unusable.name}' has {lacking})"
         remedy = f"ask for at most {min(len(usable), limits.MAX_CONCEPTS)} concepts, or " if usable else ""
         raise LadError(
-            f"φ gives {len(usable):,} groups with at least {FEWEST_NORMAL} normal rows and an anomaly{example}; "
-            f"{remedy}choose another φ or λ."
+            f"φ gives {len(usable):,} groups with at least {FEWEST_NORMAL} normal rows and an anomaly"
+            f"{example}; {remedy}choose another φ or λ."
         )
     largest = {id(pair) for pair in sorted(usable, key=lambda pair: -len(pair.normal))[:count]}
     if dropped := [pair for pair in pairs if id(pair) not in largest]:

@@ -15,7 +15,7 @@ MOST_LEVELS = 32
 
 @dataclass(frozen=True)
 class Code:
-    """A number becomes (value − centre) / scale. A category becomes an indicator per level, or its position."""
+    """A number becomes (value − centre) / scale. A category becomes indicators, or its level's position."""
 
     column: str
     levels: list[str] | None = None
@@ -31,7 +31,9 @@ class Code:
                 raise LadError(f"The column '{self.column}' held numbers in training, but holds text here.")
             return values.to_numpy(np.float64, na_value=np.nan)
         values = values.astype("category")
-        known = pd.Index(self.levels).get_indexer(values.cat.categories.astype(str))
+        place = {level.casefold(): i for i, level in enumerate(self.levels)}
+        place |= {level: i for i, level in enumerate(self.levels)}
+        known = [place.get(str(v), place.get(str(v).casefold(), -1)) for v in values.cat.categories]
         positions = np.append(known, -1)[values.cat.codes.to_numpy()]
         return np.where(positions < 0, np.nan, positions)
 
@@ -58,6 +60,12 @@ class Encoder:
             levels = [*(code.levels or []), "(other)"]
             names += [f"{code.column} = {level}" for level in levels] if code.one_hot else [code.column]
         return names
+
+    def original(self, row: np.ndarray) -> np.ndarray:
+        """An encoded row, or a mean of them, in the columns' own units; an indicator stays a share."""
+        widths = [len(code.levels or []) + 1 if code.one_hot else 1 for code in self.codes]
+        scale, centre = np.repeat([(code.scale, code.centre) for code in self.codes], widths, axis=0).T
+        return row * scale + centre
 
     def transform(
         self, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None), dtype: type = np.float64

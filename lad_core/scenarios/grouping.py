@@ -15,7 +15,7 @@ from lad_core.scenarios import BlockParams, ColumnParams, KMeansParams
 
 @dataclass(frozen=True)
 class Rows:
-    """Some rows of a data set: their `positions` in it, and their `points` in a space where distance is fair."""
+    """Rows of a data set: their `positions` in it, and their `points` in a space of fair distances."""
 
     dataset: Dataset
     positions: np.ndarray
@@ -84,3 +84,10 @@ def blocks(rows: Rows, count: int, params: BlockParams, seed: int) -> Groups:
 
 def at_random(rows: Rows, count: int, params: Params, seed: int) -> Groups:
     return Groups(np.random.default_rng(seed).permutation(len(rows.positions)) % count)
+
+
+def grouping_columns(dataset: Dataset, anomalies: bool = False) -> list[str]:
+    """The columns with a handful of values among the normal rows, or the anomalies; likeliest first."""
+    rows = np.flatnonzero(dataset.anomalous == anomalies)
+    counts = dataset.frame.iloc[rows[:: len(rows) // 5000 + 1]].nunique()
+    return sorted(counts.index[counts.between(2, 50)], key=lambda name: name in dataset.features)

@@ -1,0 +1,159 @@
+"""R matrices, and other matrices of concepts, as heatmaps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from lad_core.errors import LadError
+from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
+from lad_core.reporting.images import Chart
+from lad_core.reporting.style import labelled_axis
+from lad_core.runs.results import Results
+
+HOW_TO_READ = (
+    "Go down as learning goes on. Each column is one concept: a column that darkens below the outlined cell, "
+    "where it was learned, is being forgotten. Cells above it were tested before being learned."
+)
+MOST_WITH_NUMBERS = 8
+
+Side = tuple[Results, str, str]  # with a detector and a strategy
+
+
+def _common_names(scenarios: list[dict[str, Any]]) -> list[str]:
+    """The concepts' names, or their places in the order where the scenarios disagree."""
+    names = scenarios[0]["names"]
+    if any(len(scenario["names"]) != len(names) for scenario in scenarios):
+        raise LadError("These results differ in their number of concepts; choose a single seed.")
+    return names if all(s["names"] == names for s in scenarios) else [f"#{i + 1}" for i in range(len(names))]
+
+
+def run_heatmap(
+    results: Results,
+    detector: str,
+    strategy: str,
+    seed: int | None,
+    metric: str = "roc_auc",
+    clickable: bool = False,
+) -> Chart:
+    """One seed's R, or with None the mean over seeds."""
+    tasks = results.select(detector, strategy, seed)
+    names = _common_names([results.scenario(task) for task in tasks])
+    matrix = np.mean([results.matrix(task, metric) for task in tasks], axis=0)
+    return r_heatmap(matrix, names, results.scenario(tasks[0])["sequence"], metric, clickable)
+
+
+def r_heatmap(
+    matrix: np.ndarray,
+    names: Sequence[str],
+    sequence: Sequence[int],
+    metric: str = "roc_auc",
+    clickable: bool = False,
+) -> Chart:
+    """Bright is good, on a scale that is the same for every matrix of a metric."""
+    low, flipped = 0.5 if metric == "roc_auc" else 0.0, metric in LOWER_IS_BETTER
+    scale = alt.Scale(scheme="viridis", domain=[low, 1], clamp=True, reverse=flipped)
+    is_dark = "datum.value > 0.4" if flipped else f"datum.value < {low + 0.6 * (1 - low)}"
+    ticks = "datum.value == 0.5 ? '≤ 0.5' : datum.label" if low else "datum.label"
+    return _steps_by_concept(matrix, names, sequence, CELL_METRICS[metric], scale, is_dark, ticks, clickable)
+
+
+def run_difference(first: Side, second: Side, metric: str) -> Chart:
+    """The mean over common seeds of one R less another. Blue where the first is the better."""
+    by_seed = [{task.seed: task for task in results.select(d, s)} for results, d, s in (first, second)]
+    pairs = [(task, by_seed[1][seed]) for seed, task in by_seed[0].items() if seed in by_seed[1]]
+    if not pairs:
+        raise LadError("These two have no seed in common; choose others.")
+    matrices = [(first[0].matrix(one, metric), second[0].matrix(other, metric)) for one, other in pairs]
+    if len({matrix.shape for pair in matrices for matrix in pair}) > 1:
+        raise LadError("These two have different numbers of concepts or steps; choose others.")
+    difference = np.mean([one - other for one, other in matrices], axis=0)
+    names = _common_names(
+        [side[0].scenario(task) for pair in pairs for side, task in zip((first, second), pair, strict=True)]
+    )
+    sequence = first[0].scenario(pairs[0][0])["sequence"]
+    reach = max(0.05, float(np.nanmax(np.abs(difference), initial=0)))
+    scale = alt.Scale(scheme="blueorange", domain=[-reach, reach], reverse=metric not in LOWER_IS_BETTER)
+    return _steps_by_concept(
+        difference, names, sequence, "Difference", scale, f"abs(datum.value) > {0.6 * reach}"
+    )
+
+
+def distance_heatmap(distances: np.ndarray, names: Sequence[str]) -> Chart:
+    scale, is_dark = alt.Scale(scheme="teals"), f"datum.value > {0.5 * distances.max()}"
+    return _heatmap(distances, names, names, (None, None), "Distance", scale, is_dark, digits=1)
+
+
+def _steps_by_concept(
+    matrix: np.ndarray,
+    names: Sequence[str],
+    sequence: Sequence[int],
+    title: str,
+    scale: alt.Scale,
+    is_dark: str,
+    ticks: str = "datum.label",
+    clickable: bool = False,
+) -> Chart:
+    recurring = len(sequence) > len(names)
+    steps = [f"{step + 1}. {names[c]}" if recurring else names[c] for step, c in enumerate(sequence)]
+    titles = ("After learning", "Tested on")
+    return _heatmap(matrix, steps, names, titles, title, scale, is_dark, 2, ticks, sequence, clickable)
+
+
+def _heatmap(
+    matrix: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    titles: tuple[str | None, str | None],
+    title: str,
+    scale: alt.Scale,
+    is_dark: str,
+    digits: int,
+    ticks: str = "datum.label",
+    outlined: Sequence[int] = (),
+    clickable: bool = False,
+) -> Chart:
+    row, column = np.nonzero(np.isfinite(matrix))
+    cells = pd.DataFrame({"row": row, "column": column, "value": matrix[row, column].round(4)})
+    cells["row_name"], cells["column_name"] = np.array(rows)[row], np.array(columns)[column]
+    cells["outlined"] = np.append(outlined, np.full(len(rows), -1))[row] == column
+    crowded = len(columns) * max(map(len, columns)) > 32
+    base = alt.Chart().encode(
+        x=alt.X(
+            "column:O",
+            title=titles[1],
+            axis=labelled_axis(columns, labelAngle=0 if not crowded else -35 if len(columns) <= 10 else -90),
+        ).scale(domain=list(range(len(columns))), paddingInner=0.04),
+        y=alt.Y("row:O", title=titles[0], axis=labelled_axis(rows)).scale(
+            domain=list(range(len(rows))), paddingInner=0.04 if len(rows) <= 40 else 0
+        ),
+        tooltip=[
+            alt.Tooltip("row_name:N", title=titles[0] or "From"),
+            alt.Tooltip("column_name:N", title=titles[1] or "To"),
+            alt.Tooltip("value:Q", title=title, format=".3f"),
+        ],
+    )
+    legend = alt.Legend(
+        title=None, labelExpr=ticks, gradientThickness=8, gradientLength=140, tickCount=5, offset=8
+    )
+    tiles = base.mark_rect(cursor="pointer" if clickable else "default")
+    tiles = tiles.encode(color=alt.Color("value:Q", scale=scale, legend=legend))
+    if clickable:
+        chosen = alt.selection_point(name="cell", fields=["row", "column"], toggle=False)
+        tiles = tiles.add_params(chosen).encode(opacity=alt.condition(chosen, alt.value(1), alt.value(0.55)))
+    layers = [tiles]
+    if len(outlined) and len(rows) <= 40:
+        layers.append(
+            base.transform_filter("datum.outlined").mark_rect(filled=False, stroke="#E0662B", strokeWidth=1.5)
+        )
+    if len(columns) <= MOST_WITH_NUMBERS and len(rows) <= 2 * MOST_WITH_NUMBERS:
+        ink = alt.condition(is_dark, alt.value("white"), alt.value("#10161D"))
+        layers.append(
+            base.mark_text(fontSize=11).encode(text=alt.Text("value:Q", format=f".{digits}f"), color=ink)
+        )
+    height = (
+        int(np.clip(15 * len(rows), 170, 380)) + 60 + (3 * min(20, max(map(len, columns))) if crowded else 0)
+    )
+    return alt.layer(*layers, data=cells).properties(height=height)

@@ -1,0 +1,54 @@
+"""What concept memory did: which expert scored which rows, and where it saw concepts change."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from lad_core.reporting.images import Chart
+from lad_core.reporting.style import MUTED, STRATEGY_COLOURS, concept_scale, labelled_axis
+from lad_core.runs.job import ROUTING_BINS
+from lad_core.runs.plan import Task
+from lad_core.runs.results import Results
+
+
+def routing_chart(results: Results, task: Task) -> Chart:
+    names = results.scenario(task)["names"]
+    rows = pd.DataFrame(results.outcome(task)["routing"], columns=["concept", "stretch", "number", "rows"])
+    rows["share"] = (
+        rows["rows"] / rows.groupby(["concept", "stretch"])["rows"].transform("sum") / ROUTING_BINS
+    )
+    rows["end"] = rows["stretch"] / ROUTING_BINS + rows.groupby(["concept", "stretch"])["share"].cumsum()
+    rows["start"], rows["expert"] = rows["end"] - rows["share"], "Expert " + (rows["number"] + 1).astype(str)
+    experts = [f"Expert {number + 1}" for number in range(rows["number"].max() + 1)]
+    return (
+        alt.Chart(rows, height=90 + 24 * max(len(names), 5))
+        .mark_bar()
+        .encode(
+            x=alt.X("start:Q", title="The concept's test rows, in order", axis=alt.Axis(format="%")).scale(
+                domain=[0, 1], clamp=True
+            ),
+            x2="end:Q",
+            y=alt.Y("concept:O", title="True concept", axis=labelled_axis(names)),
+            color=alt.Color("expert:N", scale=concept_scale(experts), legend=alt.Legend(title=None)),
+            tooltip=[alt.Tooltip("expert:N", title="Scored by"), alt.Tooltip("rows:Q", title="Rows")],
+        )
+    )
+
+
+def boundary_chart(results: Results, task: Task) -> Chart:
+    ends = np.cumsum([length for _, length in results.scenario(task)["visits"]])
+    found = results.outcome(task)["boundaries"]
+    rows = pd.DataFrame(
+        {"row": [*ends[:-1], *found], "kind": ["True"] * (len(ends) - 1) + ["Found"] * len(found)}
+    )
+    colours = alt.Scale(domain=["True", "Found"], range=[MUTED, STRATEGY_COLOURS["concept-memory"]])
+    return (
+        alt.Chart(rows, height=140)
+        .mark_tick(thickness=3, size=26, opacity=1)
+        .encode(
+            x=alt.X("row:Q", title="Training rows", scale=alt.Scale(domain=[0, int(ends[-1])], nice=False)),
+            y=alt.Y("kind:N", title=None, scale=alt.Scale(domain=["True", "Found"])),
+            color=alt.Color("kind:N", scale=colours, legend=None),
+            tooltip=[alt.Tooltip("row:Q", title="Row", format=",")],
+        )
+    )

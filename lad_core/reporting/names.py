@@ -1,0 +1,36 @@
+"""What things are called in front of users."""
+
+from lad_core.detectors import DETECTORS
+from lad_core.registry import Registry
+from lad_core.strategies import STRATEGIES
+
+GLOSSARY = {
+    "Concept": "One kind of normal behaviour, together with the anomalies that occur beside it.",
+    "Detector": "The method that gives each row a score for how unusual it is.",
+    "Strategy": "How the detector is updated when a new concept arrives.",
+    "ROC-AUC": "The chance that an anomaly scores above a normal row: 1 is perfect, 0.5 is a coin toss.",
+    "Lifelong": "The average over every concept learned so far, at every stage of learning.",
+    "BWT": "Backward transfer: how earlier concepts changed after they were learned. Below 0 is forgetting.",
+    "FWT": "Forward transfer: how well concepts are handled before they have been learned.",
+    "Forgetting": "How far each concept ends below its own best.",
+    "False alarms": "The share of normal rows that are flagged.",
+    "Gap closed": "How much of the way from Naive to MSTE a strategy gets.",
+    "Seed": "One repeat of the whole experiment with different random choices.",
+}
+
+
+def _title(label: str, registry: Registry) -> str:
+    name, space, rest = label.partition(" ")
+    return registry.title(name) + space + rest
+
+
+def detector_title(label: str) -> str:
+    return _title(label, DETECTORS)
+
+
+def strategy_title(label: str) -> str:
+    return _title(label, STRATEGIES)
+
+
+def learner_title(detector: str, strategy: str) -> str:
+    return f"{strategy_title(strategy)} with {detector_title(detector)}"

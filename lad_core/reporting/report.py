@@ -1,0 +1,86 @@
+"""A run as one HTML file that needs no network and prints well."""
+
+import base64
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+import tomli_w
+from jinja2 import Environment, PackageLoader
+
+from lad_core.errors import LadError
+from lad_core.reporting import heatmaps, result_charts, scenario_charts, tables
+from lad_core.reporting.images import Chart, chart_image, chart_spec
+from lad_core.reporting.names import GLOSSARY, detector_title, learner_title, strategy_title
+from lad_core.reporting.verdict import LEVEL, judge
+from lad_core.runs.results import Results
+from lad_core.scenarios.insight import Insight
+from lad_core.strategies import SETTINGS
+
+
+def html_report(results: Results) -> str:
+    if not results.tasks:
+        raise LadError("This run has no finished result to report; resume it first.")
+    verdict, manifest, experiment = judge(results), results.run.manifest, results.run.experiment
+    detector = verdict.pick[0] if verdict.pick else results.detectors[0]
+    insight = Insight.of(results.run.blueprint(results.tasks[0].scenario_key))
+    board = tables.leaderboard(results).dropna(axis=1, how="all")
+    first_seeds = {(task.detector, task.strategy): task.seed for task in reversed(results.tasks)}
+    comparisons = verdict.comparisons
+    if comparisons is not None:
+        comparisons = comparisons.iloc[1:].set_axis(
+            ["Mean", "Behind the leader", "At least", "At most", "Standing"], axis=1
+        )
+        comparisons.insert(0, "Candidate", [learner_title(*pair) for pair in comparisons.index])
+
+    templates = Environment(loader=PackageLoader("lad_core.reporting", "."), autoescape=True)
+    templates.filters["cell"] = _cell
+    return templates.get_template("report.html").render(
+        manifest=manifest,
+        date=f"{datetime.fromtimestamp(manifest.created, UTC):%d %B %Y}",
+        results=results,
+        scenario=results.scenario(),
+        verdict=verdict,
+        detector=detector_title(detector),
+        setting=SETTINGS[experiment.setting],
+        experiment=experiment,
+        level=LEVEL,
+        quality=board.iloc[:, : board.columns.get_loc("Fit (s)")],
+        costs=board[["Detector", "Strategy", *board.loc[:, "Fit (s)":].columns]],
+        comparisons=comparisons,
+        paper=tables.paper_layout([results]) if manifest.table1 else None,
+        paper_source=tables.PAPER,
+        picture=_picture(result_charts.strategy_curves(results, detector), 640),
+        concept_map=_picture(scenario_charts.concept_map(insight).properties(height=340), 600),
+        map_reading=scenario_charts.HOW_TO_READ_MAP,
+        sizes=_picture(scenario_charts.size_chart(insight), 600),
+        summaries=[
+            _picture(result_charts.summary_bars(results, s).properties(height=180), 640)
+            for s in ("lifelong", "bwt", "fwt")
+        ],
+        cost_chart=_picture(result_charts.cost_chart(results), 560),
+        heatmaps=[
+            (
+                f"{detector_title(d)} · {strategy_title(s)} · seed {seed}",
+                _picture(heatmaps.run_heatmap(results, d, s, seed).properties(height=230), 250),
+            )
+            for (d, s), seed in reversed(first_seeds.items())
+        ],
+        heatmap_reading=heatmaps.HOW_TO_READ,
+        glossary=GLOSSARY,
+        spec=tomli_w.dumps(manifest.spec),
+    )
+
+
+def _picture(chart: Chart, width: int) -> str:
+    """As an image, not inline SVG: nothing in an image can run."""
+    svg = chart_image(chart_spec(chart) | {"width": width}, "svg")
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
+def _cell(value: Any, column: str) -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, float):
+        return f"{value:z.0%}" if column in ("False alarms", "Gap closed") else f"{value:z.3f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,72 @@
+"""Charts of a scenario's concepts."""
+
+import altair as alt
+import pandas as pd
+
+from lad_core.reporting.images import Chart
+from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS, concept_scale
+from lad_core.scenarios.insight import Insight
+
+HOW_TO_READ_MAP = (
+    "Similar rows lie close together. Dots are normal rows and crosses are anomalies, in their concept's "
+    "colour; a dashed line leads from each concept to the centre of its anomalies."
+)
+
+
+def concept_map(insight: Insight) -> Chart:
+    points, centres = insight.projection()
+    names = insight.blueprint.names
+    legend = alt.Legend(title=None, symbolOpacity=1, symbolSize=90, symbolType="circle", labelLimit=160)
+    colour = alt.Color("concept:N", scale=concept_scale(names), legend=legend)
+    tight = alt.Scale(zero=False, nice=False, padding=12)
+    x, y = alt.X("x:Q", axis=None, scale=tight), alt.Y("y:Q", axis=None, scale=tight)
+    tooltip = [alt.Tooltip("concept:N", title="Concept"), alt.Tooltip("kind:N", title="Row")]
+    rows = alt.Chart(points).encode(x=x, y=y, color=colour, tooltip=tooltip)
+    normal = rows.transform_filter("datum.kind == 'Normal'").mark_circle(size=18, opacity=0.45)
+    cross = "M-1,-1L1,1M-1,1L1,-1"
+    anomalies = rows.transform_filter("datum.kind == 'Anomaly'").mark_point(
+        shape=cross, size=34, strokeWidth=1.3
+    )
+    middle = alt.Chart(centres).encode(x=x, y=y, color=colour, tooltip=tooltip[:1])
+    pairing = middle.mark_rule(strokeDash=[5, 3], strokeWidth=2).encode(x2="x2:Q", y2="y2:Q")
+    marks = middle.mark_circle(size=190, opacity=1, stroke="white", strokeWidth=2)
+    return alt.layer(normal, anomalies, pairing, marks).properties(height=440).interactive()
+
+
+def size_chart(insight: Insight) -> Chart:
+    names, parts = insight.blueprint.names, ["Training", "Test, normal", "Test, anomalies"]
+    colours = alt.Scale(domain=parts, range=[MUTED, NORMAL, ANOMALY])
+    rows = insight.sizes()
+    return (
+        alt.Chart(rows.assign(place=rows["part"].map(parts.index)), height=110 + 22 * max(len(names), 6))
+        .mark_bar()
+        .encode(
+            x=alt.X("rows:Q", title="Rows"),
+            y=alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=160)),
+            color=alt.Color("part:N", scale=colours, legend=alt.Legend(title=None, orient="top")),
+            order="place:Q",
+            tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("rows:Q", title="Rows", format=",")],
+        )
+    )
+
+
+def contrast_chart(contrast: pd.DataFrame, here: str, there: str) -> Chart:
+    """From `Insight.contrast`."""
+    means = [f"  ({a:,.4g} vs {b:,.4g})" for a, b in zip(contrast["here"], contrast["there"], strict=True)]
+    rows = contrast.assign(name=contrast["feature"].str.slice(0, 32) + means)
+    return (
+        alt.Chart(rows, height=70 + 26 * len(rows))
+        .mark_bar(cornerRadiusEnd=2)
+        .encode(
+            x=alt.X("difference:Q", title="← lower · higher →", scale=alt.Scale(domain=[-2, 2])),
+            y=alt.Y("name:N", title=None, sort=None, axis=alt.Axis(labelLimit=340)),
+            color=alt.condition(
+                "datum.difference > 0", alt.value(NORMAL), alt.value(STRATEGY_COLOURS["naive"])
+            ),
+            tooltip=[
+                alt.Tooltip("feature:N", title="Feature"),
+                alt.Tooltip("here:Q", title=f"Mean in {here}", format=",.4g"),
+                alt.Tooltip("there:Q", title=f"Mean in {there}", format=",.4g"),
+            ],
+        )
+    )

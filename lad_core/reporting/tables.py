@@ -1,0 +1,109 @@
+"""Tables of one run, and of several side by side."""
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+from lad_core.data import catalogue
+from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
+from lad_core.reporting.names import detector_title, strategy_title
+from lad_core.runs.results import Results
+from lad_core.scenarios import VARIANTS
+
+PAPER = "Faber, Corizzo, Sniezynski and Japkowicz, arXiv 2303.07557v1, Table 1"
+_PAPER_DETECTORS = {"iforest": "IF", "lof": "LOF", "copod": "COPOD", "ocsvm": "OC-SVM", "vae": "VAE"}
+
+
+def gap_closed(results: Results, metric: str = "roc_auc") -> pd.Series:
+    """By detector and strategy; missing without Naive and MSTE, or where there is hardly a gap."""
+    means = results.lifelong(metric).pivot_table("lifelong", "detector", "strategy", sort=False)
+    ends = means.reindex(columns=["naive", "mste"])
+    gap = ends["mste"] - ends["naive"]
+    real = gap * (-1 if metric in LOWER_IS_BETTER else 1) > 0.01
+    return means.sub(ends["naive"], axis=0).div(gap.where(real), axis=0).stack()
+
+
+def leaderboard(results: Results, metric: str = "roc_auc") -> pd.DataFrame:
+    """Means over seeds, best first."""
+    rows = results.lifelong(metric).assign(alarms=results.lifelong("false_alarm_rate")["lifelong"])
+    grouped = rows.groupby(["detector", "strategy"], sort=False)
+    means, main = grouped.mean(), f"Lifelong {CELL_METRICS[metric]}"
+    table = pd.DataFrame(
+        {
+            "Detector": [detector_title(detector) for detector, _ in means.index],
+            "Strategy": [strategy_title(strategy) for _, strategy in means.index],
+            main: means["lifelong"],
+            "± over seeds": grouped["lifelong"].std(),
+            "BWT": means["bwt"],
+            "FWT": means["fwt"],
+            "Forgetting": means["forgetting"],
+            "False alarms": means["alarms"],
+            "Gap closed": gap_closed(results, metric).reindex(means.index),
+            "Fit (s)": means["fit_seconds"],
+            "Score (s)": means["score_seconds"],
+            "Updates": means["model_updates"].round().astype(int),
+            "Rows kept": means["rows_kept"].round().astype(int),
+            "Memory (MB)": means["memory_bytes"] / 1e6,
+        }
+    )
+    return table.sort_values(main, ascending=metric in LOWER_IS_BETTER, kind="stable").reset_index(drop=True)
+
+
+def variant(results: Results) -> str:
+    """CC, CR or R; or else γ and λ by name."""
+    spec = results.run.manifest.spec
+    if (name := spec["data"].get("dataset")) and (ready := catalogue.entry(name).variant):
+        return ready
+    if spec["data"].get("scenario"):
+        return "ready"
+    pair = (spec["scenario"]["gamma"]["name"], spec["scenario"]["lambda"]["name"])
+    return next((name for name, parts in VARIANTS.items() if parts == pair), " / ".join(pair))
+
+
+def paper_layout(runs: Sequence[Results]) -> pd.DataFrame:
+    """Table 1's layout, with the paper's own figure beside ours wherever it has one."""
+    with (files("lad_core.reporting") / "table1.csv").open("rb") as file:
+        paper = pd.read_csv(file, index_col=["dataset", "variant", "detector"]).to_dict("index")
+    rows = []
+    for results in runs:
+        manifest, means = results.run.manifest, results.lifelong().groupby(["detector", "strategy"]).mean()
+        for detector in results.detectors:
+            ours = means.loc[detector].reindex(list(dict.fromkeys(["naive", "mste", *results.strategies])))
+            theirs = paper.get((manifest.table1, variant(results), _PAPER_DETECTORS.get(detector)), {})
+            row = {"Data": manifest.table1 or manifest.name, "Variant": variant(results)}
+            row["Detector"] = detector_title(detector)
+            for title, strategy, column, published in (
+                ("Naive", "naive", "lifelong", "naive_lifelong_roc_auc"),
+                ("MSTE", "mste", "lifelong", "mste_lifelong_roc_auc"),
+                ("BWT", "naive", "bwt", "naive_bwt"),
+                ("FWT", "naive", "fwt", "naive_fwt"),
+            ):
+                row |= {title: ours.loc[strategy, column], f"{title} (paper)": theirs.get(published)}
+            rows.append(
+                row | {strategy_title(name): value for name, value in ours["lifelong"].iloc[2:].items()}
+            )
+    return pd.DataFrame(rows).dropna(axis=1, how="all")
+
+
+def spec_differences(runs: Sequence[Results], titles: Sequence[str]) -> pd.DataFrame:
+    """A row for each key on which the runs' specs disagree."""
+    manifests = [results.run.manifest for results in runs]
+    specs = [dict(_flatten(manifest.spec)) | {"data checksum": manifest.checksum} for manifest in manifests]
+    table = pd.DataFrame(specs, index=list(titles)).T.fillna("–")
+    return table[table.nunique(axis=1) > 1].rename_axis("Setting").reset_index()
+
+
+def _flatten(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        yield path, ", ".join(choice["name"] for choice in value)
+        for name in dict.fromkeys(choice["name"] for choice in value):
+            twins = [choice for choice in value if choice["name"] == name]
+            for key in dict.fromkeys(key for twin in twins for key in twin if key != "name"):
+                yield f"{name}.{key}", ", ".join(str(twin.get(key)) for twin in twins)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _flatten(inner, f"{path}.{key}" if path else key)
+    else:
+        yield path, ", ".join(map(str, value)) if isinstance(value, list) else str(value)

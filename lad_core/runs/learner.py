@@ -1,0 +1,122 @@
+"""A run's learner, rebuilt from the stored scenario and seed: a run stores no model files."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+
+from lad_core.data.spec import Kind, ReadOptions
+from lad_core.data.table import read_table, table_from_frame
+from lad_core.errors import LadError
+from lad_core.evaluation import Feed
+from lad_core.parallel import using_threads
+from lad_core.runs.job import Job
+from lad_core.runs.plan import Task
+from lad_core.runs.results import Results
+from lad_core.scenarios.scenario import Blueprint, Scenario
+from lad_core.strategies.base import Batch, Scores, Strategy
+from lad_core.strategies.costs import Meter
+
+
+@dataclass
+class Learner:
+    results: Results
+    task: Task
+
+    @classmethod
+    def of(cls, results: Results, detector: str, strategy: str, seed: int | None = None) -> "Learner":
+        if tasks := results.select(detector, strategy, seed):
+            return cls(results, tasks[0])
+        with_seed = "" if seed is None else f" and seed {seed}"
+        raise LadError(
+            f"The run has no result for '{detector}' with '{strategy}'{with_seed}; its detectors are "
+            f"{results.detectors}, its strategies {results.strategies} and its seeds {results.seeds}."
+        )
+
+    @cached_property
+    def blueprint(self) -> Blueprint:
+        return self.results.run.blueprint(self.task.scenario_key)
+
+    @cached_property
+    def _scenario(self) -> Scenario:
+        return self.blueprint.scenario()
+
+    def _after(self, step: int) -> tuple[Strategy, Feed]:
+        [(strategy, feed)] = Job.of([self.task], self.results.run.experiment).learners(self._scenario)
+        for batches in islice(feed.training(), step + 1):
+            for batch in batches:
+                strategy.learn(batch)
+        return strategy, feed
+
+    def test_scores(self, step: int, concept: int) -> Scores | None:
+        """The scores behind one cell of R."""
+        with using_threads(1):
+            strategy, feed = self._after(step)
+            return feed.score_one(strategy, concept)
+
+    @cached_property
+    def _trained(self) -> Strategy:
+        return self._after(len(self.blueprint.sequence) - 1)[0]
+
+    def score_file(self, path: Path) -> pd.DataFrame:
+        """Columns are read as the kind they had in training, whatever this file alone would suggest."""
+        table, kinds = read_table([path]), dict[str, Kind]()
+        named = self._match(list(table.frame))
+        for code in self.blueprint.encoder.codes:
+            name = named.get(code.column)
+            if name and pd.api.types.is_numeric_dtype(table.frame[name]) != (code.levels is None):
+                kinds[name] = "number" if code.levels is None else "category"
+        return self._score(read_table([path], ReadOptions(kinds=kinds)).frame if kinds else table.frame)
+
+    def score(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Each `row`'s `score`, `flag`, recognised `concept` and count of `missing` values."""
+        return self._score(table_from_frame(frame).frame)
+
+    def _match(self, columns: list[str]) -> dict[str, str]:
+        """The file's name for each feature that it has, in any letter case."""
+        folded = {name.casefold(): name for name in columns}
+        wanted = [code.column for code in self.blueprint.encoder.codes]
+        return {w: w if w in columns else folded[w.casefold()] for w in wanted if w.casefold() in folded}
+
+    def _score(self, frame: pd.DataFrame) -> pd.DataFrame:
+        features = pd.DataFrame({wanted: frame[name] for wanted, name in self._match(list(frame)).items()})
+        batch = Batch(self.blueprint.encoder.transform(features))
+        with using_threads(cpu_count()):
+            scores = self._trained.score(batch)
+            concepts = self._concepts(batch, scores)
+            if scores is None:  # it needs to be told the concept, and is told the recognised one
+                scores = Scores(*np.zeros((2, len(frame))))
+                for concept in np.unique(concepts).tolist():
+                    rows = concepts == concept
+                    if part := self._trained.score(Batch(batch.rows[rows], concept, bounded=True)):
+                        scores.values[rows], scores.thresholds[rows] = part.values, part.thresholds
+        return pd.DataFrame(
+            {
+                "row": np.arange(1, len(frame) + 1),
+                "score": scores.values,
+                "flag": scores.flags.astype(int),
+                "concept": pd.Categorical.from_codes(concepts, self.blueprint.names),
+                "missing": features.isna().sum(axis=1).to_numpy(),
+            }
+        )
+
+    def _concepts(self, batch: Batch, scores: Scores | None) -> np.ndarray:
+        from lad_core.strategies.routing import route
+        from lad_core.strategies.sketch import Sketch
+
+        rng = np.random.default_rng(self.task.seed)
+        if scores and scores.experts is not None:
+            # An expert stands for the concept most of whose training rows it takes.
+            taken = np.zeros((len(self._scenario.concepts), scores.experts.max() + 1))
+            for concept, row in zip(self._scenario.concepts, taken, strict=True):
+                own = self._trained.score(Batch(concept.train[:500]))
+                if own and own.experts is not None:
+                    row += np.bincount(own.experts, minlength=len(row))[: len(row)] / len(own.experts)
+            return taken.argmax(axis=0)[scores.experts]
+        return route(
+            [Sketch(concept.train, rng) for concept in self._scenario.concepts], batch, None, Meter()
+        )

@@ -1,0 +1,126 @@
+"""Ways to look at concepts: where they lie, how far apart, and what sets them apart."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lad_core.data.dataset import Dataset
+from lad_core.scenarios.concepts import (
+    FARTHEST,
+    USABLE_ANOMALIES,
+    USABLE_NORMAL,
+    cluster_space,
+    most_concepts,
+)
+from lad_core.scenarios.scenario import Blueprint
+
+POINTS_DRAWN = 2400
+
+
+def suggest_count(dataset: Dataset) -> int:
+    """The count from 3 to 12 whose k-means groups have the best silhouette, where the rows allow it."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import pairwise_distances, silhouette_score
+
+    normal = np.flatnonzero(~dataset.anomalous)
+    roomy = min(len(normal) // USABLE_NORMAL, int(dataset.anomalous.sum()) // USABLE_ANOMALIES)
+    most = min(12, most_concepts(dataset)[0], max(roomy, 2))
+    points = cluster_space(dataset, rows=np.random.default_rng(0).permutation(normal)[:1500])
+    most = min(most, len(np.unique(points, axis=0)))
+    if most <= 3:
+        return max(most, 1)
+    distances = pairwise_distances(points)
+
+    def separation(count: int) -> float:
+        with warnings.catch_warnings(action="ignore"):
+            groups = KMeans(count, n_init=2, random_state=0).fit_predict(points)
+        return silhouette_score(distances, groups, metric="precomputed")
+
+    return max(range(3, most + 1), key=separation)
+
+
+@dataclass(frozen=True)
+class Insight:
+    """A blueprint's rows, encoded once for all the views."""
+
+    blueprint: Blueprint
+    rows: np.ndarray
+    points: np.ndarray  # the same, with extremes pulled in so that they do not decide the picture
+
+    @classmethod
+    def of(cls, blueprint: Blueprint) -> "Insight":
+        rows = blueprint.encoder.transform(blueprint.values)
+        normal = rows[~blueprint.roles["anomalous"]]
+        reach = FARTHEST * normal.std(axis=0)
+        return cls(blueprint, rows, np.clip(rows - normal.mean(axis=0), -reach, reach).astype(np.float32))
+
+    def _members(self, concept: int, anomalous: bool = False) -> np.ndarray:
+        roles = self.blueprint.roles
+        return np.flatnonzero((roles["concept"] == concept) & (roles["anomalous"] == anomalous))
+
+    def projection(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A sample of rows on the two main axes, and each concept's centre with that of its anomalies."""
+        rng, names = np.random.default_rng(0), self.blueprint.names
+        each = max(POINTS_DRAWN // len(names), 8)
+        drawn = [
+            (
+                name,
+                anomalous,
+                rng.permutation(self._members(concept, anomalous))[: each // 4 if anomalous else each],
+            )
+            for concept, name in enumerate(names)
+            for anomalous in (False, True)
+        ]
+        sample = self.points[np.concatenate([rows for _, _, rows in drawn])]
+        axes = np.zeros((2, sample.shape[1]))
+        main = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)[2][:2]
+        axes[: len(main)] = main
+        points = pd.concat(
+            pd.DataFrame(self.points[rows] @ axes.T, columns=["x", "y"]).assign(
+                concept=name, kind="Anomaly" if anomalous else "Normal"
+            )
+            for name, anomalous, rows in drawn
+        )
+        normal, anomalies = (
+            points[points["kind"] == kind].groupby("concept")[["x", "y"]].mean()
+            for kind in ("Normal", "Anomaly")
+        )
+        return points.round(3), normal.join(anomalies, rsuffix="2").reset_index()
+
+    def sizes(self) -> pd.DataFrame:
+        roles = self.blueprint.roles
+        part = np.select(
+            [roles["train"], roles["anomalous"]], ["Training", "Test, anomalies"], "Test, normal"
+        )
+        names = np.array(self.blueprint.names)[roles["concept"]]
+        return pd.DataFrame({"concept": names, "part": part}).value_counts().reset_index(name="rows")
+
+    def distances(self) -> np.ndarray:
+        """Between the centres of the concepts' normal rows."""
+        centres = np.array(
+            [self.points[self._members(c)].mean(axis=0) for c in range(len(self.blueprint.names))]
+        )
+        return np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
+
+    def contrast(self, concept: int, other: int | None = None, top: int = 8) -> pd.DataFrame:
+        """The features whose means differ most from another concept's, or from all the others'."""
+        here = self._members(concept)
+        normal = np.flatnonzero(~self.blueprint.roles["anomalous"])
+        there = self._members(other) if other is not None else np.setdiff1d(normal, here)
+        there = there if len(there) else here
+        first, second = self.rows[here], self.rows[there]
+        gap = first.mean(axis=0) - second.mean(axis=0)
+        # Over the spread of an even mix of the two, which stays above 0 when each is constant.
+        mixed = np.sqrt((first.var(axis=0) + second.var(axis=0)) / 2 + gap**2 / 4)
+        encoder = self.blueprint.encoder
+        table = pd.DataFrame(
+            {
+                "feature": encoder.features,
+                "difference": np.divide(gap, mixed, out=np.zeros(len(gap)), where=mixed > 1e-12),
+                "here": encoder.original(first.mean(axis=0)),
+                "there": encoder.original(second.mean(axis=0)),
+            }
+        )
+        return table.sort_values("difference", key=abs, ascending=False, kind="stable").head(top)

@@ -1,0 +1,63 @@
+"""A sweep: the same experiment several times, with one thing changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from lad_core.data.dataset import is_ready
+from lad_core.detectors import DETECTORS
+from lad_core.errors import LadError
+from lad_core.scenarios import VARIANTS
+from lad_core.spec import Order, Spec
+from lad_core.strategies import STRATEGIES
+
+MOST_VALUES = 12
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    path: tuple[str | int, ...]  # to the value in the spec; empty for the paper's variants
+    suggested: tuple[Any, ...]
+
+
+def axes(spec: Spec) -> list[Axis]:
+    """What can be swept in this experiment."""
+    found = []
+    if not is_ready(spec.data):
+        found += [
+            Axis("Variant", (), tuple(VARIANTS)),
+            Axis("Concept count", ("scenario", "concepts"), (3, 5, 8)),
+            Axis("Concept order", ("scenario", "order"), get_args(Order)),
+            Axis("Contamination", ("scenario", "contamination"), (0, 0.02, 0.05)),
+        ]
+    for key, registry in (("strategies", STRATEGIES), ("detectors", DETECTORS)):
+        for place, choice in enumerate(getattr(spec.experiment, key)):
+            for name, field in registry[choice.name].params.model_fields.items():
+                value = choice.params.get(name)
+                if type(value) in (int, float) or field.annotation == int | None:
+                    value = value or (20 if value is None else 1)
+                    values = tuple(dict.fromkeys(type(value)(value * f) or value for f in (0.25, 1, 4)))
+                    title = f"{registry.title(choice.name)}: {(field.title or name).lower()}"
+                    found.append(Axis(title, ("experiment", key, place, name), values))
+    return found
+
+
+def expand(spec: Spec, axis: Axis, values: Sequence[Any]) -> list[Spec]:
+    """Every spec is checked before any is run."""
+    if not 2 <= len(values) <= MOST_VALUES:
+        raise LadError(f"A sweep takes 2 to {MOST_VALUES} values; this one has {len(values)}.")
+    specs = []
+    for value in values:
+        changed = spec.to_dict()
+        if axis.path:
+            target: Any = changed
+            for step in axis.path[:-1]:
+                target = target[step]
+            target[axis.path[-1]] = value
+        elif str(value).upper() in VARIANTS:
+            changed["scenario"] |= dict(zip(("gamma", "lambda"), VARIANTS[str(value).upper()], strict=True))
+        else:
+            raise LadError(f"There is no variant '{value}'; use {', '.join(VARIANTS)}.")
+        specs.append(Spec.from_dict(changed))
+    return specs
