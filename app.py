@@ -21,10 +21,18 @@ PAGES = {
     "Live": [("stream", "Stream", "monitor_heart"), ("recurring", "Recurring concepts", "cycle")],
 }
 FOLDER = Path(__file__).parent / "pages"
+# The theme has no setting for these, and a projector has no width to spare.
+_NARROW_MARGINS = "<style>.stMainBlockContainer { padding-inline: 2.5rem; max-width: 1500px; }</style>"
 
 
 def main() -> None:
-    st.set_page_config(page_title="LAD Lab", page_icon=str(FOLDER / "ui" / "icon.svg"), layout="wide")
+    st.set_page_config(
+        page_title="LAD Lab",
+        page_icon=str(FOLDER / "ui" / "icon.svg"),
+        layout="wide",
+        initial_sidebar_state=220,
+    )
+    st.html(_NARROW_MARGINS)
     st.logo(str(FOLDER / "ui" / "logo.svg"), size="large")
     page = st.navigation(
         {

@@ -1,1 +1,127 @@
+"""Runs side by side, the difference of two R matrices, and sweeps."""
 
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from lad_core.data.table import distinct
+from lad_core.metrics import CELL_METRICS
+from lad_core.reporting import heatmaps, result_charts, tables
+from lad_core.reporting.names import detector_title, learner_title
+from lad_core.runs.results import Results
+from lad_core.runs.store import Run
+from pages.ui import runs
+from pages.ui.charts import show_chart
+from pages.ui.layout import bullet_list, header, needs, showing_errors
+from pages.ui.tables import show_table
+from pages.ui.text import plain
+
+
+def charts(chosen: list[Results], labels: list[str], title: str) -> None:
+    key = ([runs.identity(results.run) for results in chosen], labels)
+    with st.grid(2, min_column_width=420):
+        for detector in dict.fromkeys(detector for results in chosen for detector in results.detectors):
+            with st.card(plain(detector_title(detector))):
+                build = partial(result_charts.runs_chart, chosen, labels, title, detector)
+                show_chart(f"{title} with {detector}", key, build, "Dots are means; bands span the seeds.")
+    if generated := {results.scenario()["generated"] for results in chosen} - {None}:
+        st.caption(f":material/auto_awesome: {plain(' '.join(sorted(generated)))}")
+
+
+def side_by_side(found: dict[str, Run]) -> None:
+    ids = st.multiselect(
+        "Runs", list(found), list(found)[:2], titles.__getitem__, max_selections=26, select_all=False
+    )
+    chosen = [results for run_id in ids if (results := runs.results_of(found[run_id])).tasks]
+    if not chosen:
+        st.info("Choose runs that have results.", icon=":material/info:")
+        return
+    letters = [chr(ord("A") + place) for place in range(len(chosen))]
+    bullet_list(
+        f"{letter}: {titles[results.run.id]}" for letter, results in zip(letters, chosen, strict=True)
+    )
+    charts(chosen, letters, "Run")
+    if len(chosen) > 1:
+        st.subheader("What differs in their specs", anchor=False)
+        differences = tables.spec_differences(chosen, letters)
+        if len(differences):
+            show_table("Differences", differences)
+        else:
+            st.caption("Nothing: the specs and the data are the same.")
+    st.subheader("In the layout of the paper's Table 1", anchor=False)
+    how = f"Lifelong ROC-AUC by strategy, with Naive's BWT and FWT. The paper's figures: {tables.PAPER}."
+    show_table("Table 1", tables.paper_layout(chosen), how)
+
+
+def difference(found: dict[str, Run]) -> None:
+    sides = []
+    for column, side in zip(st.columns(2), ("First", "Second"), strict=True):
+        with column, st.card(side):
+            results = runs.results_of(
+                found[st.selectbox("Run", list(found), 0, titles.__getitem__, f"{side}-run")]
+            )
+            pairs = list(dict.fromkeys((task.detector, task.strategy) for task in results.tasks))
+            start = int(side == "First" and len(pairs) > 1)
+            pair = st.selectbox(
+                "Learner", pairs, start, lambda pair: learner_title(*pair), f"{side}-{results.run.id}"
+            )
+            if pair:
+                sides.append((results, *pair))
+    if len(sides) < 2:
+        st.info("Choose runs that have results.", icon=":material/info:")
+        return
+    metric = st.selectbox("Measure", list(CELL_METRICS), format_func=CELL_METRICS.__getitem__, width=190)
+    key = ([(runs.identity(results.run), *pair) for results, *pair in sides], metric)
+    how = "First minus second, over their common seeds. Blue is where the first is better, orange worse."
+    with st.container(width=760):
+        show_chart("Difference", key, partial(heatmaps.run_difference, sides[0], sides[1], metric), how)
+
+
+def sweep(found: dict[str, Run]) -> None:
+    members: dict[str, list[tuple[int, str, Run]]] = {}
+    names = {}
+    for run in found.values():
+        if part := run.manifest.sweep:
+            members.setdefault(part.id, []).append((part.position, part.value, run))
+            names[part.id] = (part.axis, run.manifest.name)
+    if not members:
+        needs(
+            "There are no sweeps yet. Start one at the foot of the Experiment page.",
+            "experiment",
+            "Go to Experiment",
+        )
+    shown = dict(zip(names, distinct([" · ".join(name) for name in names.values()]), strict=True))
+    chosen = st.selectbox("Sweep", list(members), format_func=shown.__getitem__, key="sweep-id", width=460)
+    ordered = [(value, run) for _, value, run in sorted(members[chosen], key=lambda member: member[0])]
+    statuses = [(run.status(), value, run) for value, run in ordered]
+    if active := sorted((s for s in statuses if s[0].active), key=lambda s: s[0].state != "running"):
+        st.caption(f"{len(ordered) - len(active)} of {len(ordered)} runs are finished.")
+        runs.live_view(active[0][2])
+    for status, value, _ in statuses:
+        if not status.active and status.state != "done":
+            st.warning(
+                plain(f"The run for {value} is {status.state}. {status.message}"), icon=":material/warning:"
+            )
+    done = {value: runs.results_of(run) for status, value, run in statuses if not status.active}
+    if done := {value: results for value, results in done.items() if results.tasks}:
+        charts(list(done.values()), list(done), names[chosen][0])
+        table = pd.concat(
+            {value: tables.leaderboard(results) for value, results in done.items()}, names=[names[chosen][0]]
+        )
+        show_table("Sweep", table.reset_index(0))
+
+
+header("Compare", "Put runs side by side, subtract one R matrix from another, or read a sweep.")
+found, _ = runs.all_runs()
+if not found:
+    needs("There is nothing to compare yet. Run an experiment first.", "experiment", "Go to Experiment")
+titles = dict(zip(found, distinct([runs.run_title(run) for run in found.values()]), strict=True))
+views = {"Runs": side_by_side, "Two R matrices": difference, "Sweeps": sweep}
+opening = "Sweeps" if "sweep" in st.query_params else None
+for tab, view in zip(
+    st.tabs(list(views), default=opening, key="compare-view", on_change="rerun"), views.values(), strict=True
+):
+    if tab.open:
+        with tab, showing_errors():
+            view(found)

@@ -1,1 +1,97 @@
+"""Choose detectors and strategies, and run them."""
 
+import streamlit as st
+
+from lad_core import sweeps
+from lad_core.data.dataset import source_name
+from lad_core.errors import LadError
+from lad_core.runs import estimate
+from lad_core.scenarios.scenario import Blueprint
+from lad_core.spec import Spec, parse_toml
+from pages.ui import experiment_form, runs, scenario_cache, session
+from pages.ui.forms import typed
+from pages.ui.layout import header, needs, showing_errors
+from pages.ui.text import plain
+
+COSTLY_SECONDS = 120
+
+
+def spec_loader() -> None:
+    def load() -> None:
+        if file := st.session_state["spec-file"]:
+            with showing_errors():
+                session.replace(session.workspace().adopt_spec(parse_toml(file.getvalue())))
+
+    with st.popover("Load a spec", icon=":material/upload_file:"):
+        st.file_uploader("A spec in TOML", ["toml"], key="spec-file", on_change=load, max_upload_size=1)
+
+
+def run_bar(spec: Spec, blueprint: Blueprint) -> None:
+    experiment = spec.experiment
+    seconds = estimate.run_seconds(estimate.Size.of(blueprint), experiment)
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(
+            f"**{plain(source_name(spec.data))}**, {len(blueprint.names)} concepts  \n"
+            ":gray[Detectors × strategies × seeds: "
+            f"{len(experiment.detectors)} × {len(experiment.strategies)} × {len(experiment.seeds)}, "
+            f"in roughly {estimate.in_words(seconds)}]",
+            width="stretch",
+        )
+        st.download_button("Spec", spec.to_toml, "spec.toml", on_click="ignore", icon=":material/download:")
+        if st.button("Run", type="primary", icon=":material/play_arrow:", width=120):
+            run = session.workspace().start(spec, st.session_state.get("scheduler"), blueprint)
+            st.switch_page("pages/results.py", query_params={"run": run.id})
+    if seconds > COSTLY_SECONDS:
+        st.warning(
+            f"This is a costly run: roughly {estimate.in_words(seconds)}. Cumulative, OC-SVM and pyod's own "
+            "detectors grow fastest with the rows; a lower row cap on the Scenario page shortens it.",
+            icon=":material/schedule:",
+        )
+
+
+def sweep_form(spec: Spec) -> None:
+    axes = sweeps.axes(spec)
+    st.caption("Run this experiment several times with one thing changed, and chart the outcome.")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        axis = st.selectbox("Change", axes, format_func=lambda axis: axis.title, width=260)
+        if axis:
+            text = st.text_input("Values", ", ".join(map(str, axis.suggested)), key=f"sweep-{axis.title}")
+            if st.button("Run the sweep", icon=":material/play_arrow:"):
+                values = [typed(part) for part in text.replace(",", " ").split()]
+                sweep = session.workspace().start_sweep(spec, axis, values, st.session_state.get("scheduler"))
+                st.switch_page("pages/compare.py", query_params={"sweep": sweep})
+
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container():
+        header("Experiment", "Each detector is tried with each strategy, and repeated with each seed.")
+    spec_loader()
+scenario_cache.required_data()
+try:
+    blueprint = scenario_cache.cached_blueprint(scenario_cache.scenario_spec())
+except LadError as error:
+    needs(f"The scenario is not ready. {plain(error)}", "scenario", "Go to Scenario")
+
+if active := runs.active_runs():
+    runs.live_view(active[-1])
+top = st.container()
+left, right = st.columns(2)
+with left, st.card("Detectors", icon=":material/radar:", caption="What gives each row an anomaly score"):
+    experiment_form.detectors_form()
+with right, st.card("Strategies", icon=":material/school:", caption="How it learns a new concept"):
+    experiment_form.strategies_form()
+with st.card("Protocol", icon=":material/rule_settings:"):
+    experiment_form.protocol_form()
+spec = None
+with top, showing_errors():
+    spec = experiment_form.full_spec()
+    run_bar(spec, blueprint)
+sweeping = st.expander("Sweep", icon=":material/stacked_line_chart:", key="sweep", on_change="rerun")
+if spec and sweeping.open:
+    with sweeping, showing_errors():
+        sweep_form(spec)
+if not session.workspace().shared:
+    with st.expander("Run on a Dask cluster", icon=":material/lan:"):
+        st.text_input(
+            "Scheduler address", key="scheduler", placeholder="tcp://127.0.0.1:8786", persist_state="session"
+        )

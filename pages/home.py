@@ -1,1 +1,41 @@
+"""What forgetting is, and the way in."""
 
+from pathlib import Path
+
+import streamlit as st
+
+from lad_core.demo import DEMO
+from pages.ui import session
+
+st.title("Anomaly detectors forget. See how much, and what stops it.", anchor=False)
+st.markdown(
+    "“Normal” is not one thing: a solar plant has clear days and cloudy ones, a network has many services. "
+    "A detector that is retrained on each new kind of normal **forgets** the earlier ones, and raises false "
+    "alarms when they return. LAD Lab measures that on your data, and tells you which remedy to use."
+)
+with st.container(horizontal=True):
+    if st.button("Run the demo", type="primary", icon=":material/play_arrow:"):
+        from lad_core.spec import Spec
+
+        run = session.workspace().start(Spec.from_dict(DEMO))
+        if not session.table("data"):
+            session.replace(DEMO)
+        st.switch_page("pages/results.py", query_params={"run": run.id})
+    if st.button("Use my own data", icon=":material/upload:"):
+        st.switch_page("pages/data.py")
+    if st.button("Watch forgetting happen", icon=":material/cycle:"):
+        st.switch_page("pages/recurring.py")
+with st.container(border=True, width=1100):
+    st.image((Path(__file__).parent / "ui" / "forgetting.svg").read_text(encoding="utf-8"), width="stretch")
+st.caption("The demo runs a real experiment on generated solar-plant data. It takes a few seconds.")
+
+with st.grid(4, min_column_width=170, border=True, width=1100):
+    for page, title, text in (
+        ("data", "1 · Data", "Upload a table or pick a data set."),
+        ("scenario", "2 · Scenario", "Cut it into kinds of normal, called concepts."),
+        ("experiment", "3 · Experiment", "Choose detectors and strategies, and run."),
+        ("results", "4 · Results", "Read the verdict and take the report."),
+    ):
+        with st.container(gap="xxsmall"):
+            st.page_link(f"pages/{page}.py", label=f"**{title}**")
+            st.caption(text)

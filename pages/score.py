@@ -1,1 +1,86 @@
+"""Put a run's learner to work on a new file."""
 
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from lad_core.reporting.export import csv_bytes
+from lad_core.reporting.names import learner_title
+from lad_core.reporting.result_charts import scored_chart
+from lad_core.runs.learner import Learner
+from pages.ui import runs, session
+from pages.ui.charts import show_chart
+from pages.ui.layout import header, needs, showing_errors
+from pages.ui.text import plain
+
+
+@st.cache_resource(max_entries=4, show_spinner="Rebuilding the learner and scoring…")
+def scored_rows(key: tuple[str, str, str], _learner: Learner) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """All the rows, and the most anomalous of them."""
+    scored = _learner.score_file(Path(key[2]))
+    return scored, scored.nlargest(200, ["flag", "score"]).astype({"flag": bool}).rename(
+        columns=str.capitalize
+    )
+
+
+def keep_upload() -> None:
+    if file := st.session_state["score-file"]:
+        with showing_errors():
+            st.session_state["to-score"] = session.workspace().save_upload(file.name, file.getbuffer())
+
+
+def show(learner: Learner, path: Path) -> None:
+    key = (str(learner.results.run.folder), learner.task.key, str(path))
+    scored, worst = scored_rows(key, learner)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        flagged = int(scored["flag"].sum())
+        st.subheader(
+            f"{flagged:,} of {len(scored):,} rows in {plain(path.name)} are flagged",
+            anchor=False,
+            width="stretch",
+        )
+        content = partial(csv_bytes, scored)
+        st.download_button(
+            "Scores (CSV)",
+            content,
+            "scores.csv",
+            on_click="ignore",
+            type="primary",
+            icon=":material/download:",
+        )
+    rate = learner.results.run.experiment.false_alarm_rate
+    how = f"Higher is more unusual. About {rate:.0%} of normal rows are flagged by design."
+    show_chart("Scores", key, partial(scored_chart, scored), how)
+    st.markdown("**The most anomalous rows**")
+    st.dataframe(worst, hide_index=True, alt="The most anomalous rows")
+    st.caption(
+        "Concept is the one that was recognised. Missing counts empty values, which get the training median."
+    )
+
+
+header("Score new data", "Use a learner from a run on a file without labels.")
+found, _ = runs.all_runs()
+if not found:
+    needs("A learner comes from a run. Run an experiment first.", "experiment", "Go to Experiment")
+left, right = st.columns(2)
+with left, st.card("Learner", icon=":material/school:"):
+    results = runs.results_of(runs.run_picker(found))
+    if not results.tasks:
+        needs("This run has no results yet.", "results", "Go to Results")
+    pairs = list(dict.fromkeys((task.detector, task.strategy) for task in results.tasks))
+    pick = runs.verdict_of(results).pick or pairs[0]
+    pair = st.selectbox(
+        "Learner", pairs, pairs.index(pick), lambda pair: learner_title(*pair), label_visibility="collapsed"
+    )
+    features = [code["column"] for code in results.scenario()["encoder"]]
+    st.caption(
+        plain(f"It needs the columns {', '.join(features[:12])}{' and more' if features[12:] else ''}.")
+    )
+with right, st.card("New rows", icon=":material/upload:"):
+    st.file_uploader(
+        "A table to score", key="score-file", on_change=keep_upload, label_visibility="collapsed"
+    )
+if path := st.session_state.get("to-score"):
+    show(runs.learner_of(results, results.select(*pair)[0]), path)

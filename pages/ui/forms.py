@@ -78,7 +78,9 @@ def _field(field: dict[str, Any], value: Any, save: Callable[..., None], key: st
 
 
 def typed(text: str) -> Any:
-    """A number where the text is one, and None where it is empty."""
+    """A number or a truth value where the text is one, and None where it is empty."""
+    if text.strip().lower() in ("true", "false"):
+        return text.strip().lower() == "true"
     for kind in (int, float):
         try:
             return kind(text)

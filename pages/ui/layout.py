@@ -1,8 +1,9 @@
 """The pieces that every page is made of."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -52,3 +53,19 @@ def confirm(question: str, action: Callable[[], None]) -> None:
                 st.rerun()
 
     ask()
+
+
+def bullet_list(sentences: Iterable[str | None]) -> None:
+    st.markdown("\n".join(f"- {plain(sentence)}" for sentence in sentences if sentence))
+
+
+def download_row(name: str, caption: str, files: Mapping[str, tuple[str, Callable[[], bytes | str]]]) -> None:
+    """The line under a chart or table. `files` maps a button's label to a file ending and the content."""
+    with st.container(horizontal=True, wrap=False, gap="xsmall"):
+        st.caption(caption, width="stretch")
+        for label, (ending, content) in files.items():
+            file = re.sub(r"\W+", "-", name.lower()).strip("-")
+            options: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:", "size": "small"}
+            st.download_button(
+                label, content, f"{file}.{ending}", key=f"{ending}-{name}", on_click="ignore", **options
+            )

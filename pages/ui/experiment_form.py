@@ -1,0 +1,200 @@
+"""The Experiment page's choices."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from lad_core import limits
+from lad_core.detectors import DETECTORS
+from lad_core.errors import LadError
+from lad_core.registry import Registry
+from lad_core.spec import PAPER_PARAMS, Choice, ExperimentSpec, Spec
+from lad_core.strategies import SETTINGS, STRATEGIES, Setting, obstacle, suits
+from pages.ui import session
+from pages.ui.forms import bound, params_form, typed
+from pages.ui.scenario_cache import seeds
+
+STARTING_POINT = {
+    "detectors": ["iforest", "lof"],
+    "strategies": ["naive", "mste", "concept-memory", "replay"],
+}
+REGISTRIES = {"detectors": DETECTORS, "strategies": STRATEGIES}
+
+
+def _chosen(key: str) -> list[Choice]:
+    return [
+        Choice.model_validate(entry) for entry in session.table("experiment").get(key, STARTING_POINT[key])
+    ]
+
+
+def _setting() -> Setting:
+    return session.table("experiment").get("setting", "concept-incremental")
+
+
+def _save(key: str, value: Any) -> None:
+    session.update("experiment", **{key: value})
+
+
+def _obstacles() -> dict[str, str]:
+    detectors = [DETECTORS[choice.name] for choice in _chosen("detectors")]
+    return {
+        c.name: reason for c in STRATEGIES if detectors and (reason := obstacle(c, detectors, _setting()))
+    }
+
+
+def full_spec() -> Spec:
+    """The draft, less the strategies that the page is not offering at present."""
+    obstacles = _obstacles()
+    lists = {
+        key: [c.model_dump() for c in _chosen(key) if key == "detectors" or c.name not in obstacles]
+        for key in REGISTRIES
+    }
+    if empty := [key for key, chosen in lists.items() if not chosen]:
+        raise LadError(f"No {empty[0]} are chosen; choose at least one.")
+    return Spec.from_dict(
+        session.draft() | {"experiment": session.table("experiment") | lists | {"seeds": seeds()}}
+    )
+
+
+def _picker(
+    widget: Any, key: str, label: str, offered: list[str], registry: Registry, **options: Any
+) -> None:
+    def choose(names: list[str]) -> None:
+        kept = [choice for choice in _chosen(key) if choice.name in names or choice.name not in offered]
+        added = [name for name in names if all(choice.name != name for choice in kept)]
+        _save(key, [*(choice.model_dump() for choice in kept), *added])
+
+    current = list(dict.fromkeys(choice.name for choice in _chosen(key) if choice.name in offered))
+    bound(
+        widget,
+        f"pick-{label}",
+        current,
+        choose,
+        label,
+        offered,
+        format_func=registry.title,
+        label_visibility="collapsed",
+        **options,
+    )
+
+
+def detectors_form() -> None:
+    own, pyod = ([c.name for c in DETECTORS if ("pyod" in c.traits) == wanted] for wanted in (False, True))
+    _picker(st.pills, "detectors", "Detectors", own, DETECTORS, selection_mode="multi", wrap=True)
+    _picker(
+        st.multiselect,
+        "detectors",
+        "pyod detectors",
+        pyod,
+        DETECTORS,
+        placeholder="Add one of pyod's",
+        select_all=False,
+    )
+    _details("detectors", _chosen("detectors"))
+
+
+def strategies_form() -> None:
+    obstacles = _obstacles()
+    offered = [component.name for component in STRATEGIES if component.name not in obstacles]
+    _picker(st.pills, "strategies", "Strategies", offered, STRATEGIES, selection_mode="multi", wrap=True)
+    for reason in dict.fromkeys(obstacles.values()):
+        titles = ", ".join(STRATEGIES.title(name) for name in obstacles if obstacles[name] == reason)
+        st.caption(f"Not offered, as it {reason}: {titles}.")
+    _details("strategies", [choice for choice in _chosen("strategies") if choice.name not in obstacles])
+
+
+def _details(key: str, shown: list[Choice]) -> None:
+    """What each chosen one does, with its parameters a click away."""
+    for place, choice in enumerate(_chosen(key)):
+        if choice not in shown:
+            continue
+        component = REGISTRIES[key][choice.name]
+        partly = key == "strategies" and not all(
+            suits(component, DETECTORS[d.name]) for d in _chosen("detectors")
+        )
+        with st.container(horizontal=True, wrap=False):
+            note = " Runs only with the detectors that support it." if partly else ""
+            st.markdown(f"**{component.title}** :gray[· {component.summary}{note}]", width="stretch")
+            if component.params.model_fields or "pyod" in component.traits:
+                popover = st.popover(
+                    "Edit",
+                    icon=":material/tune:",
+                    type="tertiary",
+                    key=f"edit-{key}-{place}",
+                    on_change="rerun",
+                )
+                if popover.open:
+                    with popover:
+                        _parameters(key, place, choice)
+
+
+def _parameters(key: str, place: int, choice: Choice) -> None:
+    def put(*entries: dict[str, Any]) -> None:
+        chosen = [other.model_dump() for other in _chosen(key)]
+        _save(key, [*chosen[:place], *entries, *chosen[place + 1 :]])
+
+    def save(name: str, value: Any) -> None:
+        put({k: v for k, v in (choice.model_dump() | {name: value}).items() if v is not None})
+
+    def save_text(text: str) -> None:
+        pairs = [part.partition("=") for part in text.split(";") if part.strip()]
+        put({name.strip(): typed(value) for name, _, value in pairs} | {"name": choice.name})
+
+    component = REGISTRIES[key][choice.name]
+    if "pyod" in component.traits:
+        text = "; ".join(f"{name}={value}" for name, value in choice.params.items())
+        bound(
+            st.text_input,
+            f"{key}-{place}",
+            text,
+            save_text,
+            "Parameters",
+            placeholder="n_neighbors=10; method=mean",
+        )
+    else:
+        preset = PAPER_PARAMS.get(choice.name, {}) if session.draft().get("preset") else {}
+        params_form(component.params, preset | choice.params, save, f"{key}-{place}-{choice.name}")
+    with st.container(horizontal=True):
+        twice = partial(put, choice.model_dump(), choice.model_dump())
+        st.button(
+            "Add a variant", on_click=twice, key=f"twice-{key}-{place}", help="To compare two settings."
+        )
+        st.button("Remove", on_click=put, key=f"remove-{key}-{place}")
+
+
+def protocol_form() -> None:
+    def choose_count(count: int) -> None:
+        _save("seeds", list(range(seeds()[0], seeds()[0] + count)))
+
+    with st.container(horizontal=True):
+        bound(
+            st.segmented_control,
+            "setting",
+            _setting(),
+            partial(_save, "setting"),
+            "Setting",
+            list(SETTINGS),
+            format_func=str.capitalize,
+            required=True,
+        )
+        bound(
+            st.number_input,
+            "seed-count",
+            len(seeds()),
+            choose_count,
+            "Seeds",
+            1,
+            limits.MAX_SEEDS,
+            width=150,
+            help="Repeats with different random choices. Five or more give a firm verdict.",
+        )
+        shown = (
+            ("false_alarm_rate", "batch_size") if _setting() == "concept-agnostic" else ("false_alarm_rate",)
+        )
+        with st.container(horizontal=True, width=170 * len(shown), wrap=False):
+            params_form(ExperimentSpec, session.table("experiment"), _save, "experiment", shown)
+    st.caption(
+        SETTINGS[_setting()]
+        + ("" if _setting() == "concept-aware" else " Only MSTE, the yardstick, is told more.")
+    )

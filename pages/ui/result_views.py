@@ -1,0 +1,207 @@
+"""The tabs of the Results page."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+import tomli_w
+
+from lad_core.metrics import CELL_METRICS
+from lad_core.reporting import heatmaps, memory_charts, result_charts, tables
+from lad_core.reporting.names import GLOSSARY, detector_title, learner_title, strategy_title
+from lad_core.reporting.verdict import Verdict
+from lad_core.runs.results import Results
+from pages.ui import runs
+from pages.ui.cell_view import cell_dialog
+from pages.ui.charts import show_chart
+from pages.ui.layout import bullet_list
+from pages.ui.tables import show_table
+from pages.ui.text import plain
+
+MEAN = -1
+
+
+def tabs(results: Results, verdict: Verdict) -> None:
+    views = {
+        "Heatmaps": _heatmaps,
+        "Leaderboard": _leaderboard,
+        "Charts": _charts,
+        "Learning curves": _curves,
+    }
+    if any(results.outcome(task)["routing"] for task in results.tasks):
+        views["Concept memory"] = _memory
+    views["About this run"] = _about
+    front = verdict.pick[0] if verdict.pick else results.detectors[0]
+    for tab, view in zip(
+        st.tabs(list(views), key="results-view", on_change="rerun"), views.values(), strict=True
+    ):
+        if tab.open:
+            with tab:
+                view(results, front)
+
+
+@st.cache_resource(max_entries=64, show_spinner=False)
+def _table(key: tuple[object, ...], _make: "partial[pd.DataFrame]") -> pd.DataFrame:
+    return _make()
+
+
+def _metric() -> str:
+    return st.selectbox(
+        "Measure",
+        list(CELL_METRICS),
+        format_func=CELL_METRICS.__getitem__,
+        key="metric",
+        width=190,
+        persist_state="session",
+        help=f"ROC-AUC: {GLOSSARY['ROC-AUC']} The last three count the rows above the threshold.",
+    )
+
+
+def _detector(results: Results, front: str) -> str:
+    place = results.detectors.index(front)
+    return st.selectbox(
+        "Detector", results.detectors, place, detector_title, f"detector-{results.run.id}", width=220
+    )
+
+
+def _heatmaps(results: Results, front: str) -> None:
+    with st.container(horizontal=True):
+        few = len(results.select(seed=results.seeds[0])) <= 4
+        detectors = st.pills(
+            "Detectors",
+            results.detectors,
+            selection_mode="multi",
+            default=results.detectors if few else front,
+            format_func=lambda label: plain(detector_title(label)),
+            key=f"detectors-{results.run.id}",
+        )
+        st.space("stretch")
+        metric = _metric()
+        choice = st.selectbox(
+            "Seed",
+            [*results.seeds, MEAN] if results.seeds[1:] else results.seeds,
+            key=f"seed-{results.run.id}",
+            width=130,
+            format_func=lambda seed: "Mean" if seed == MEAN else str(seed),
+        )
+    seed = None if choice == MEAN else choice
+    st.caption(heatmaps.HOW_TO_READ + ("" if seed is None else " **Click a cell to see why.**"))
+    pairs = dict.fromkeys(
+        (t.detector, t.strategy) for t in results.select(seed=seed) if t.detector in detectors
+    )
+    with st.grid(2 if len(results.strategies) in (1, 2, 4) else 3, min_column_width=380):
+        for detector, strategy in pairs:
+            with st.container(border=True, gap="xxsmall"):
+                _heatmap(results, detector, strategy, seed, metric)
+
+
+def _heatmap(results: Results, detector: str, strategy: str, seed: int | None, metric: str) -> None:
+    def figure(of: str, summary: str) -> float:
+        return float(
+            np.mean([results.figures(task, of)[summary] for task in results.select(detector, strategy, seed)])
+        )
+
+    title = f"{detector_title(detector)} · {strategy_title(strategy)}"
+    st.markdown(f"**{plain(title)}**")
+    lifelong, alarms = figure(metric, "lifelong"), figure("false_alarm_rate", "lifelong")
+    figures = f"Lifelong {lifelong:.3f} · false alarms {alarms:.0%}"
+    # A new key after each look clears the selection, so that the same cell can be clicked again.
+    looks = st.session_state.get(f"looks-{title}", 0)
+    clicks = (
+        {}
+        if seed is None
+        else {"on_select": "rerun", "key": f"cells-{results.run.id}-{title}-{seed}-{looks}"}
+    )
+    build = partial(heatmaps.run_heatmap, results, detector, strategy, seed, metric, clickable=bool(clicks))
+    event = show_chart(f"R of {title}", (runs.identity(results.run), seed, metric), build, figures, **clicks)
+    if clicks and (cells := event["selection"].get("cell")) and "row" in cells[0]:
+        st.session_state[f"looks-{title}"] = looks + 1
+        cell_dialog(
+            results,
+            results.select(detector, strategy, seed)[0],
+            int(cells[0]["row"]),
+            int(cells[0]["column"]),
+        )
+
+
+def _leaderboard(results: Results, front: str) -> None:
+    metric, key = _metric(), runs.identity(results.run)
+    how = "Means over seeds, best first; ± is their standard deviation. Point at a heading for its meaning."
+    show_table("Leaderboard", _table((key, metric), partial(tables.leaderboard, results, metric)), how)
+    if results.run.manifest.table1:
+        st.subheader("Beside the paper", anchor=False)
+        preset = "" if results.run.manifest.spec.get("preset") else " This run does not use the paper preset."
+        show_table(
+            "Table 1", _table((key,), partial(tables.paper_layout, [results])), f"{tables.PAPER}.{preset}"
+        )
+
+
+def _charts(results: Results, front: str) -> None:
+    metric, key = _metric(), runs.identity(results.run)
+    with st.card("The gap from Naive to MSTE"):
+        how = "The grey band is what forgetting costs. The nearer a dot is to MSTE's, the less is forgotten."
+        show_chart("Gap", (key, metric), partial(result_charts.gap_chart, results, metric), how)
+    with st.grid(2, min_column_width=420):
+        for summary, title in result_charts.SUMMARIES.items():
+            with st.card(f"{title} {CELL_METRICS[metric]}"):
+                how = f"{GLOSSARY[title]} Lines span the seeds."
+                show_chart(
+                    title, (key, metric), partial(result_charts.summary_bars, results, summary, metric), how
+                )
+
+
+def _curves(results: Results, front: str) -> None:
+    with st.container(horizontal=True):
+        detector, metric = _detector(results, front), _metric()
+        seeds = list(dict.fromkeys(task.seed for task in results.select(detector)))
+        seed = st.selectbox("Seed", seeds, width=130)
+    key = (runs.identity(results.run), detector, metric)
+    with st.card("All concepts learned so far"):
+        how = "Means over seeds. A line that gets worse as concepts are added is forgetting."
+        show_chart(
+            "Strategies over time",
+            key,
+            partial(result_charts.strategy_curves, results, detector, metric),
+            how,
+        )
+    with st.grid(2, min_column_width=420):
+        for task in results.select(detector, seed=seed):
+            with st.card(f"Each concept · {plain(strategy_title(task.strategy))}"):
+                build = partial(result_charts.concept_curves, results, task, metric)
+                show_chart(
+                    f"Concepts under {task.strategy}",
+                    (*key, seed),
+                    build,
+                    "A line starts when its concept is learned.",
+                )
+
+
+def _memory(results: Results, front: str) -> None:
+    tasks = {task.key: task for task in results.tasks if results.outcome(task)["routing"]}
+    titles = {
+        key: f"{learner_title(task.detector, task.strategy)}, seed {task.seed}" for key, task in tasks.items()
+    }
+    task = tasks[st.selectbox("Learner", list(tasks), format_func=titles.__getitem__, width=460)]
+    key = (runs.identity(results.run), task.key)
+    with st.card("Which expert scored which rows"):
+        how = "After all learning. A bar of one colour means that one expert took the whole concept, untold."
+        show_chart("Experts", key, partial(memory_charts.routing_chart, results, task), how)
+    if results.run.experiment.setting == "concept-agnostic":
+        with st.card("Where it saw the concept change"):
+            how = "Marks that line up are changes that it found by itself in the training stream."
+            show_chart("Boundaries", key, partial(memory_charts.boundary_chart, results, task), how)
+
+
+def _about(results: Results, front: str) -> None:
+    left, right = st.columns(2)
+    with left, st.card("Terms", icon=":material/menu_book:", height="content"):
+        st.markdown("\n".join(f"- **{term}**: {meaning}" for term, meaning in GLOSSARY.items()))
+    if notes := results.scenario()["notes"]:
+        with left, st.card("What was done to the data", icon=":material/info:", height="content"):
+            bullet_list(notes)
+    with right, st.card("Spec", icon=":material/description:"):
+        st.code(tomli_w.dumps(results.run.manifest.spec), "toml", height=480)
+        st.caption(
+            plain(" · ".join(f"{name} {version}" for name, version in results.run.manifest.versions.items()))
+        )

@@ -1,0 +1,177 @@
+"""The Scenario page's choices."""
+
+from functools import partial
+from typing import Any, get_args
+
+import streamlit as st
+
+from lad_core import limits
+from lad_core.data.dataset import Dataset
+from lad_core.registry import Registry
+from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS, VARIANTS
+from lad_core.scenarios.grouping import grouping_columns
+from lad_core.spec import PAPER_PARAMS, PAPER_SCENARIO, Choice, Order, ScenarioSpec, with_preset
+from pages.ui import session
+from pages.ui.forms import bound, params_form, typed
+from pages.ui.scenario_cache import seeds
+
+FUNCTIONS = {
+    "phi": (PHIS, "φ · Divide the normal rows by"),
+    "gamma": (GAMMAS, "γ · Divide the anomalies by"),
+    "lambda": (LAMBDAS, "λ · Pair them by"),
+}
+ORDERS = {
+    "found": "As found",
+    "gradual": "Gradual: the most similar next",
+    "abrupt": "Abrupt: the most different next",
+}
+
+
+def _choice(key: str) -> Choice:
+    default = ScenarioSpec().model_dump(by_alias=True)[key]
+    return Choice.model_validate(session.table("scenario").get(key, default))
+
+
+def _save(key: str, value: Any) -> None:
+    session.update("scenario", **{key: value})
+
+
+def _save_param(key: str, name: str, value: Any) -> None:
+    values = _choice(key).model_dump() | {name: value}
+    _save(key, {k: v for k, v in values.items() if v is not None})
+
+
+def main_choices(dataset: Dataset, suggested: int) -> None:
+    def choose_variant(name: str | None) -> None:
+        if name:
+            session.update("scenario", **dict(zip(("gamma", "lambda"), VARIANTS[name], strict=True)))
+
+    pair = (_choice("gamma").name, _choice("lambda").name)
+    bound(
+        st.segmented_control,
+        "variant",
+        next((name for name, p in VARIANTS.items() if p == pair), None),
+        choose_variant,
+        "The paper's variants",
+        list(VARIANTS),
+        width="stretch",
+        help="CC: clustered anomalies, each beside its closest concept. CR: clustered, paired at random. "
+        "R: anomalies dealt out at random.",
+    )
+    by_column = _choice("phi").name == "column"
+    count = session.table("scenario").get("concepts")
+    if count is None and not by_column and not session.draft().get("preset"):
+        _save("concepts", count := suggested)
+    bound(
+        st.number_input,
+        "concepts",
+        count,
+        partial(_save, "concepts"),
+        "Concepts",
+        1,
+        limits.MAX_CONCEPTS,
+        None,
+        placeholder="One per value" if by_column else "Automatic",
+        help="A concept is one kind of normal behaviour, with the anomalies that occur beside it.",
+    )
+    if not by_column:
+        st.caption(f"Suggested for this data: {suggested}")
+    for key, (registry, label) in FUNCTIONS.items():
+        if key != "gamma" or "follows-phi" not in LAMBDAS[_choice("lambda").name].traits:
+            _function(dataset, key, registry, label)
+
+
+def _function(dataset: Dataset, key: str, registry: Registry, label: str) -> None:
+    def choose(name: str) -> None:
+        columns = grouping_columns(dataset, anomalies=key == "gamma") if name == "column" else []
+        _save(key, {"name": name, "column": columns[0]} if columns else name)
+        if key == "phi" and name == "column":
+            _save("concepts", None)
+
+    choice = _choice(key)
+    bound(
+        st.selectbox, key, choice.name, choose, label, [c.name for c in registry], format_func=registry.title
+    )
+    if "column" in registry[choice.name].params.model_fields:
+        current = choice.params.get("column")
+        bound(
+            st.selectbox,
+            f"{key}-column",
+            current if current in dataset.frame else None,
+            partial(_save_param, key, "column"),
+            "Column",
+            list(dataset.frame),
+            index=None,
+            placeholder=dataset.time or "Row order" if choice.name == "blocks" else "Choose a column",
+        )
+    st.caption(registry[choice.name].summary)
+
+
+def further_choices() -> None:
+    def choose_seed(first: int) -> None:
+        session.update("experiment", seeds=list(range(first, first + len(seeds()))))
+
+    paper = session.draft().get("preset") == "paper"
+    bound(
+        st.toggle,
+        "preset",
+        paper,
+        lambda on: session.replace(with_preset(session.draft(), on)),
+        "Paper preset",
+        help="Do what the paper's scripts do, to compare with its Table 1. The defaults are sounder.",
+    )
+    more = st.expander(
+        "Sizes, order and seed", icon=":material/tune:", key="scenario-more", on_change="rerun"
+    )
+    if not more.open:
+        return
+    with more:
+        values = (PAPER_SCENARIO if paper else {}) | session.table("scenario")
+        order = values.get("order", "found")
+        orders = [*get_args(Order), *([order] if isinstance(order, list) else [])]
+        bound(
+            st.number_input,
+            "seed",
+            seeds()[0],
+            choose_seed,
+            "Seed",
+            0,
+            2**31,
+            help="It decides all that is random.",
+        )
+        bound(
+            st.selectbox,
+            "order",
+            order,
+            partial(_save, "order"),
+            "Concept order",
+            orders,
+            format_func=lambda name: ORDERS.get(str(name), str(name).replace("-", " ").capitalize()),
+        )
+        sizes = (
+            "max_rows",
+            "sampling",
+            "train_share",
+            "anomaly_share",
+            "contamination",
+            "scaling",
+            "repeats",
+        )
+        params_form(ScenarioSpec, values, _save, "scenario", sizes)
+        st.markdown("**Recurring concepts**")
+        bound(
+            st.text_input,
+            "sequence",
+            " ".join(map(str, values.get("sequence", []))),
+            lambda text: _save("sequence", [typed(part) for part in text.replace(",", " ").split()] or None),
+            "Sequence",
+            placeholder="0 1 2 0 1 2",
+            help="Concepts by their place in the order, counting from 0.",
+        )
+        params_form(ScenarioSpec, values, _save, "scenario", ("cycles", "rows_per_visit"))
+        for key, (registry, label) in FUNCTIONS.items():
+            component = registry[_choice(key).name]
+            if names := set(component.params.model_fields) - {"column"}:
+                st.markdown(f"**{label[0]}: {component.title}**")
+                params = (PAPER_PARAMS.get(component.name, {}) if paper else {}) | _choice(key).params
+                params_form(component.params, params, partial(_save_param, key), key, names)
