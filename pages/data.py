@@ -14,6 +14,13 @@ from pages.ui.layout import header, next_step, showing_errors
 from pages.ui.text import plain
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
+WHAT_WORKS = {
+    "A labelled table": "One column marks the anomalies, with 0 and 1 or with class names. It is used to "
+    "measure the detectors; they never see it.",
+    "A table without labels": "Anomalies can be generated from your own rows. Every result then says so.",
+    "A ready scenario": "A table with label, concept_id, "
+    "concept_name and split is recognised and used as it is.",
+}
 
 
 def summary(spec: DataSpec) -> Dataset | None:
@@ -68,6 +75,12 @@ def preview(spec: DataSpec, table: Table) -> None:
     )
 
 
+def what_works() -> None:
+    for column, (title, text) in zip(st.columns(3, border=True), WHAT_WORKS.items(), strict=True):
+        column.markdown(f"**{title}**")
+        column.caption(text)
+
+
 def details(spec: DataSpec, table: Table) -> None:
     dataset = summary(spec)
     left, right = st.columns(2)
@@ -95,3 +108,5 @@ if spec.files or spec.scenario or (spec.dataset and download.is_available(catalo
         details(spec, table)
     else:
         reading_form(session.table("data"), [])
+else:
+    what_works()

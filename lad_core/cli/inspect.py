@@ -22,8 +22,6 @@ def inspect(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     from lad_core.data.spec import ReadOptions
     from lad_core.data.table import read_table
 
-    if options["separator"] in ("tab", r"\t"):
-        options["separator"] = "\t"
     table = read_table(files, ReadOptions.parse(options))
     if as_json:
         click.echo(

@@ -85,10 +85,13 @@ def with_defaults(table: Table, spec: DataSpec) -> DataSpec:
 
 def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     """Apply the spec's roles. The table is left untouched."""
+    guessed = spec.label is None and not spec.dataset
     spec = with_defaults(table, spec)
     label = None if spec.label is None else str(spec.label)
     findings = [Finding(note, warning=True) for note in table.notes]
     anomalous, labelled = _classes(table, label, spec)
+    if guessed and label and label.lower() not in ("label", "y"):
+        findings.append(Finding(f"{quote(label)} looks like the label, and is used as such."))
     if not labelled.all():
         findings.append(
             Finding(f"Left out {count(int((~labelled).sum()), 'row')} without a label.", warning=True)
@@ -101,9 +104,8 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     frame, positions = table.frame, np.flatnonzero(labelled)
     features, left_out = pick_features(table, label, spec.ignore, spec.keep, anomalous)
     if not features:
-        raise LadError(
-            "No column is left as a feature; ignore fewer, keep one, or check how the file is read."
-        )
+        why = "".join(f" ({quote(name)}: {reason})" for name, reason in list(left_out.items())[:1])
+        raise LadError(f"No column is left as a feature{why}; keep one, or check how the file is read.")
     generated = (
         ["This data is generated."] if spec.dataset and catalogue.entry(spec.dataset).generated else []
     )

@@ -34,10 +34,10 @@ def read_delimited(path: Path, options: ReadOptions) -> RawTable:
     separator = options.separator or layouts.find_separator(sample)
     rows = layouts.split_rows(sample, separator, layouts.SAMPLE_ROWS + (options.header_row or 0))
     limits.check_shape(0, max(map(len, rows), default=0))
-    layout = layouts.find_layout(rows, options.header_row)
-    if not options.separator and separator == "," and _is_one_column_with_commas(rows, layout):
+    if not options.separator and separator == "," and _is_one_column_with_commas(rows):
         return read_delimited(path, options.model_copy(update={"separator": ";"}))
 
+    layout = layouts.find_layout(rows, options.header_row)
     body = [row for row in rows[layout.skip :] if len(row) == layout.width]
     cells = [pa.array(column, pa.string()) for column in zip(*body, strict=True)]
     decimal = options.decimal or numbers.file_mark(cells, separator)
@@ -53,6 +53,7 @@ def read_delimited(path: Path, options: ReadOptions) -> RawTable:
         notes.append(
             f"Skipped {count(len(blocks.remarks), 'line')} of text, such as {quote(blocks.remarks[0])}."
         )
+    _check_quotes(frame, separator)
     frame = _without_totals(frame, notes)
     if layout.names:
         frame.columns = layout.names
@@ -77,15 +78,11 @@ def _sample(path: Path, encoding: str | None) -> tuple[str, str]:
     return match.encoding, sample
 
 
-def _is_one_column_with_commas(rows: list[list[str]], layout: Layout) -> bool:
+def _is_one_column_with_commas(rows: list[list[str]]) -> bool:
     """One name above rows such as 12,5."""
-    filled = [row for row in rows if any(row)]
-    return (
-        layout.width == 2
-        and len(filled[0]) == 1
-        and not filled[0][0].startswith("#")
-        and all(re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row)) for row in filled[1:])
-    )
+    first, *others = [row for row in rows if any(row)]
+    named = len(first) == 1 and not first[0].startswith("#")
+    return named and all(re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row)) for row in others)
 
 
 def _layout_notes(rows: list[list[str]], layout: Layout) -> list[str]:
@@ -186,6 +183,17 @@ def _read_columns(blocks: _Blocks, decimal: str, as_text: set[int]) -> pd.DataFr
         columns[place] = pd.Series(joined, dtype="str") if place in as_text else joined.to_numpy()
         arrays.clear()
     return pd.DataFrame(columns, copy=False)
+
+
+def _check_quotes(frame: pd.DataFrame, separator: str) -> None:
+    """A quote that is never closed turns the following rows into one cell, and the parser accepts that."""
+    for _, column in frame.select_dtypes("str").items():
+        for cell in column[column.str.contains("\n", regex=False)]:
+            lines = [line.split(separator) for line in cell.splitlines()[1:]]
+            if any(len(cells) == frame.shape[1] and any(map(layouts.is_value, cells)) for cells in lines):
+                raise LadError(
+                    f"The quote before {quote(cell)} is not closed in its row; close or remove it."
+                )
 
 
 def _without_totals(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from lad_core.data.catalogue import Entry, RemoteFile
 from lad_core.errors import LadError
@@ -100,20 +101,19 @@ class _Meter:
 
 
 def _list_hub(entry: Entry) -> list[RemoteFile]:
-    from huggingface_hub import HfApi, RepoFile, hf_hub_url
+    from huggingface_hub import HfApi, RepoFile
 
     assert entry.hub
     repository, folder = entry.hub
+    hub = HfApi(token=False)
     try:
-        items = list(
-            HfApi(token=False).list_repo_tree(repository, folder, recursive=True, repo_type="dataset")
-        )
+        items = list(hub.list_repo_tree(repository, folder, recursive=True, repo_type="dataset"))
     except Exception:  # the client raises its own errors and those of its HTTP library
         items = []
     files = [
         RemoteFile(
             item.path.removeprefix(f"{folder}/").replace("/", "-"),
-            hf_hub_url(repository, item.path, repo_type="dataset"),
+            f"{hub.endpoint}/datasets/{repository}/resolve/main/{quote(item.path)}",
             item.lfs.sha256 if item.lfs else None,
         )
         for item in items
@@ -141,11 +141,11 @@ def open_ready(entry: Entry) -> "Table":
     import numpy as np
     import pandas as pd
 
-    from lad_core.data.table import read_table
+    from lad_core.data.table import Table, read_table
 
     paths = fetch(entry)
     table = read_table(paths)
-    table.frame = table.frame.drop(columns=table.added)
+    table = Table(table.frame.drop(columns=table.added), table.sources, table.notes)
     if "split" not in table.frame:
         names = [str(path.relative_to(folder_of(entry))).lower() for path in paths]
         splits = ["test" if "test" in name else "train" if "train" in name else "" for name in names]

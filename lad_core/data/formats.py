@@ -1,6 +1,7 @@
 """One small reader per file format, and the unpacking of compressed files."""
 
 import bz2
+import errno
 import gzip
 import io
 import json
@@ -8,6 +9,7 @@ import lzma
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -39,10 +41,10 @@ def read_file(path: Path, options: ReadOptions, name: str) -> Iterator[tuple[str
     except LadError as error:
         raise LadError(f"{name}: {error}") from None
     except MemoryError:
-        raise LadError(f"{name}: The table does not fit in memory; use a part of it.") from None
-    except PermissionError:
-        raise LadError(f"{name}: The file may not be read; check its permissions.") from None
+        raise
     except Exception as error:  # each library has exceptions of its own for a damaged file
+        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.ENOSPC):
+            raise LadError(f"{name} could not be read: {error.strerror}.") from None
         raise LadError(
             f"{name}: The file is damaged or not what its name says ({quote(error)}); "
             "save or export it again."
@@ -69,9 +71,9 @@ def _unpack(path: Path, folder: Path) -> Iterator[tuple[str | None, Path]]:
         with opener(path) as stream:
             yield None, _copy(stream, folder / path.stem)
         return
+    _check_unpacked_size(path)
     with zipfile.ZipFile(path) as archive:
-        limits.check_bytes(sum(item.file_size for item in archive.infolist()))
-        members = [name for name in sorted(archive.namelist()) if is_table_name(name)]
+        members = [name for name in sorted(archive.namelist()) if _is_table_name(name)]
         if not members:
             raise LadError("The archive holds no table; put a CSV, Excel or Parquet file in it.")
         for member in members:
@@ -79,7 +81,7 @@ def _unpack(path: Path, folder: Path) -> Iterator[tuple[str | None, Path]]:
                 yield member, _copy(stream, folder / f"member{Path(member).suffix}")
 
 
-def is_table_name(name: str) -> bool:
+def _is_table_name(name: str) -> bool:
     path = Path(name)
     aside = path.name.lower().startswith((".", "~$", "readme", "license", "licence"))
     return not aside and path.suffix.lower() in {*_READERS, *_TEXT}
@@ -107,16 +109,16 @@ def _excel(path: Path, options: ReadOptions) -> RawTable:
     _check_unpacked_size(path)
     with CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
         if options.sheet is None:  # a cover or a sheet of notes often comes first
-            sheets = [book.get_sheet_by_name(name) for name in names]
+            sheets = [load(name) for name in names]
             most = max(sheet.height for sheet in sheets)
             sheet = next(sheet for sheet in sheets if 5 * sheet.height >= most)
-        elif options.sheet in names or options.sheet in range(len(names)):
-            sheet = book.get_sheet_by_name(
-                names[options.sheet] if isinstance(options.sheet, int) else options.sheet
-            )
         else:
-            raise LadError(f"There is no sheet {quote(options.sheet)}; choose from {listing(names, 10)}.")
+            known = {str(place): name for place, name in enumerate(names)} | {name: name for name in names}
+            if str(options.sheet) not in known:
+                raise LadError(f"There is no sheet {quote(options.sheet)}; choose from {listing(names, 10)}.")
+            sheet = load(known[str(options.sheet)])
         limits.check_shape(sheet.height, sheet.width)
         rows = ([_cell(value, options) for value in row] for row in sheet.to_python(skip_empty_area=False))
         raw = read_rows(rows, options, Reading("Excel", sheet=sheet.name, sheets=names))
@@ -164,6 +166,7 @@ def _json(path: Path, options: ReadOptions) -> RawTable:
         if text.startswith("["):
             records = json.loads(text)
         else:
+            limits.check_shape(text.count("\n"), 1)
             records = [json.loads(line) for line in io.StringIO(text, newline=None) if line.strip()]
     except json.JSONDecodeError:
         records = []
@@ -268,4 +271,3 @@ _READERS: dict[str, Callable[[Path, ReadOptions], RawTable]] = {
     ".npz": _npz,
     ".mat": _mat,
 }
-EXTENSIONS = (*_TEXT, *_READERS, *_PACKED)

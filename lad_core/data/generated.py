@@ -109,7 +109,7 @@ def _activity(
 _GENERATED: dict[str, tuple[Model, str, tuple[str, ...], dict[str, tuple[float, ...]]]] = {
     "solar": (
         _solar,
-        "1h",
+        "15min",
         ("string outage", "hot spot", "inverter overheating", "tracking error"),
         {
             "clear winter": (560, 1, 3, 55),
@@ -160,7 +160,10 @@ def offline_table(name: str, options: ReadOptions) -> Table:
         draw = _Regime(random, ROWS // len(regimes), faults)
         parts.append(pd.DataFrame(model(draw, *conditions)).round(3).assign(regime=regime, fault=draw.faults))
     frame = pd.concat(parts, ignore_index=True)
-    frame.insert(0, "time", pd.date_range("2025-01-01", periods=len(frame), freq=interval))
+    times = pd.date_range("2025-01-01", periods=6 * len(frame), freq=interval)
+    if name == "solar":  # logged around noon, which spreads the rows over a year
+        times = times[(times.hour >= 10) & (times.hour < 14)]
+    frame.insert(0, "time", times[: len(frame)])
     table = table_from_frame(frame.assign(label=frame["fault"] != "none"), options, name)
     table.not_features.update(regime="it names the true regime", fault="it gives the label away")
     return table

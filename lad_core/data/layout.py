@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from lad_core.data import numbers
+from lad_core.data.phrases import count
 from lad_core.data.times import TIME
 from lad_core.errors import LadError
 
@@ -29,14 +30,19 @@ class Layout:
     skip: int  # rows before the data
 
 
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a time."""
+    return bool(_VALUE.fullmatch(cell))
+
+
 def parse_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
     # Columns that are lined up with spaces also have spaces around them.
     lines = map(str.strip, lines) if separator == " " else lines
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def split_rows(text: str, separator: str, count: int = SAMPLE_ROWS) -> list[Row]:
-    rows = islice(parse_lines(io.StringIO(text, newline=None), separator), count)
+def split_rows(text: str, separator: str, most: int = SAMPLE_ROWS) -> list[Row]:
+    rows = islice(parse_lines(io.StringIO(text, newline=None), separator), most)
     return [[cell.strip() for cell in row] for row in rows]
 
 
@@ -49,9 +55,7 @@ def find_separator(text: str) -> str:
         rows = [row for row in split_rows(text, separator) if any(row) and not row[0].startswith("#")]
         if not rows or (width := _usual_width(rows)) < 2:
             continue
-        if separator == " " and (
-            agreement or len(rows[0]) != width or not any(map(_VALUE.fullmatch, rows[-1]))
-        ):
+        if separator == " " and (agreement or len(rows[0]) != width or not any(map(is_value, rows[-1]))):
             continue
         agreement[separator] = sum(len(row) == width for row in rows)
     # A title or a header may be split by one candidate only, so near ties count as ties.
@@ -68,10 +72,15 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
     width = _usual_width([row for row in rows[header_row or 0 :] if any(row)] or filled[-1:])
     cells = _Cells(filled, width)
     start = next((i for i, row in enumerate(rows) if cells.is_data(row)), len(rows))
+    if header_row == 0:  # as the user says so, only what is not even a row is skipped
+        return Layout(None, width, 0, next(i for i, row in enumerate(rows) if len(row) == width))
     if header_row is None:
         header_row = _find_header(rows, start, cells)
     if not header_row:
-        return Layout(None, width, 0, next(i for i, row in enumerate(rows) if len(row) == width and any(row)))
+        first = (
+            i for i, row in enumerate(rows) if i >= start or (len(row) == width and cells.has_figures(row))
+        )
+        return Layout(None, width, 0, next(first, 0))
 
     names = rows[header_row - 1]
     skip = header_row
@@ -79,10 +88,12 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
         skip += 1  # units, or a second line of names
     if any(names[width:]) or any(any(row[len(names) :]) for row in rows[skip:] if len(row) == width):
         raise LadError(
-            f"The header in row {header_row} names {len(names)} columns but the rows below have {width} "
+            f"The header in row {header_row} names {count(len(names), 'column')} but the rows below have "
+            f"{width} "
             "values; "
             "correct the file, or set the separator and the header row."
         )
+    names = [names[0].removeprefix("# "), *names[1:]]  # as NumPy writes a header
     return Layout((names + [""] * width)[:width], width, header_row, skip)
 
 
@@ -101,13 +112,13 @@ class _Cells:
         self.valued = []
         for place in range(width):
             present = [row[place] for row in self.body if row[place].lower() not in numbers.NO_NUMBER]
-            if 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in present) > len(present):
+            if 2 * sum(map(is_value, present)) > len(present):
                 self.valued.append(place)
 
     def words_and_values(self, row: Row) -> tuple[int, int]:
         """Counted over the columns that hold numbers or times."""
         present = [row[i] for i in self.valued if i < len(row) and row[i].lower() not in numbers.NO_NUMBER]
-        values = sum(bool(_VALUE.fullmatch(cell)) for cell in present)
+        values = sum(map(is_value, present))
         return len(present) - values, values
 
     def repeats(self, row: Row) -> bool:
@@ -120,26 +131,39 @@ class _Cells:
         if len(row) != self.width or 2 * sum(map(bool, row)) <= self.filled:
             return False
         words, values = self.words_and_values(row)
-        return self.repeats(row) or (values > 0 and words == 0)
+        if self.repeats(row):  # a column named "fault" may well hold that word
+            return values > 0 or words == 0
+        if values > words > 0:  # a measurement with a stray word, or names such as 1, 2, label
+            return any(re.fullmatch(r"-?\d+[.,]\d+", row[i]) for i in self.valued)
+        return values > 0 and words == 0
 
     def is_words(self, row: Row) -> bool:
         words, values = self.words_and_values(row)
         return words > 0 and values == 0
 
     def is_units(self, row: Row) -> bool:
-        return set(row) - {""} == {"-"} or (self.is_words(row) and not self.has_figures(row))
+        dashes = set(row) - {""} == {"-"}
+        return dashes or (self.is_words(row) and not self.has_figures(row) and not self.repeats(row))
 
     def has_figures(self, row: Row) -> bool:
         return any(re.search(r"\d[.,]?\d", row[i]) for i in self.valued if i < len(row))
 
 
 def _find_header(rows: list[Row], start: int, cells: _Cells) -> int:
-    above = [i for i in range(start) if any(rows[i]) and not rows[i][0].startswith(("sep=", "```"))]
-    wide = [
-        i for i in above if 2 * sum(map(bool, rows[i])) >= cells.width and len(rows[i]) >= cells.width - 1
-    ]
-    wide = [i for i in wide if not (rows[i][0].startswith("#") and len(rows[i]) != cells.width)]
+    def could_be_names(row: Row) -> bool:
+        if not any(row) or row[0].startswith(("sep=", "```")):
+            return False
+        if row[0].startswith("#") and len(row) != cells.width:
+            return False
+        if cells.has_figures(row) and not cells.words_and_values(row)[0]:  # data with many gaps
+            return False
+        return 2 * sum(map(bool, row)) >= cells.width and len(row) >= cells.width - 1
+
+    wide = [i for i in range(start) if could_be_names(rows[i])]
     if not wide:
+        above = rows[start - 1] if start else []
+        if len(above) > 1 and all(above) and not any(map(is_value, above)) and above[0][0] != "#":
+            return start  # too few names, which is refused: the values may have been split at their commas
         return start + 1 if start < len(rows) and _numbers_columns(rows[start], cells) else 0
 
     def merit(i: int) -> tuple[int, ...]:
@@ -147,13 +171,14 @@ def _find_header(rows: list[Row], start: int, cells: _Cells) -> int:
         names = [cell for cell in rows[i] if cell]
         units = 3 * sum(bool(_UNIT.fullmatch(name)) for name in names) > 2 * len(names)
         complete = len(names) >= cells.filled - 1 and len(set(names)) > 1
+        unlike_data = not cells.has_figures(rows[i]) and not cells.repeats(rows[i])
         place = -i if units or not cells.valued else i
         return (
             complete,
             cells.is_words(rows[i]),
+            unlike_data or i == wide[0],
             not units,
             len(set(names)),
-            not cells.has_figures(rows[i]),
             place,
         )
 
@@ -168,6 +193,9 @@ def _numbers_columns(row: Row, cells: _Cells) -> bool:
         steps = {after - before for before, after in pairwise(values)}
         if len(values) < max(2, len(row) - 2) or len(steps) != 1:
             return False
-        return (values[0] == 0 and steps == {1}) or (len(values) >= 5 and min(steps) > 0)
+        from_one = values[0] == 1 and any("." in cell for other in cells.body for cell in other)
+        if steps == {1} and (values[0] == 0 or from_one or 1900 < values[0] < 2100):
+            return True
+        return len(values) >= 5 and min(steps) > 0
 
     return counts_up(row) and not any(counts_up(other) for other in cells.body if other is not row)

@@ -76,7 +76,7 @@ def _unsuitable(column: pd.Series, anomalous: np.ndarray | None) -> str:
     if kind_of(column) == "number" and _is_clock(column, words):
         return "it is a time"
     if _identifies_rows(column, words):
-        return "it identifies rows"
+        return "it is an identifier"
     if anomalous is not None and _restates_label(column, anomalous):
         return "it gives the label away"
     if "".join(words) in _LABEL_NAMES and column.nunique() <= 100:
@@ -103,8 +103,10 @@ def _identifies_rows(column: pd.Series, words: list[str]) -> bool:
     head = column.iloc[:1000].dropna().to_numpy()
     if (head % 1).any():
         return False
-    if named and column.nunique() > 0.9 * rows:
+    if words[-1:] == ["id"] or (named and column.nunique() > 0.9 * rows):
         return True
+    if words[:1] == ["column"] and rows >= 30 and (np.diff(column.to_numpy()) > 0).all():
+        return True  # a nameless column that only rises, such as the index of a filtered DataFrame
     if len(head) < 10 or len(np.unique(head)) < 0.1 * len(head):
         return False
     # Row numbers: in order, perhaps starting again in each file, or shuffled.

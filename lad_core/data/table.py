@@ -79,7 +79,10 @@ def read_table(paths: Sequence[Path], options: ReadOptions = AUTOMATIC) -> Table
     uses = Counter(path.name for path in paths)
     names = [path.name if uses[path.name] == 1 else f"{path.parent.name}/{path.name}" for path in paths]
     parts = (part for path, name in zip(paths, names, strict=True) for part in read_file(path, options, name))
-    return _build(parts, options)
+    try:
+        return _build(parts, options)
+    except MemoryError:
+        raise LadError("The data does not fit in memory; use a part of it.") from None
 
 
 def table_from_frame(frame: pd.DataFrame, options: ReadOptions = AUTOMATIC, name: str = "table") -> Table:

@@ -72,7 +72,7 @@ def _class_balance(sizes: pd.Series, normal: list[str]) -> None:
     }
     columns = {
         "Rows": st.column_config.NumberColumn(format="localized"),
-        "Share": st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, color="primary"),
+        "Share": st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, width=110),
     }
     height = 37 + 35 * min(len(names), 5)
     st.dataframe(balance, column_config=columns, hide_index=True, height=height, alt="Rows in each class")
@@ -150,5 +150,6 @@ def _kind_form(table: Table, spec: DataSpec) -> None:
         if name:
             bound(
                 st.selectbox, "data-kind", kinds[name],
-                lambda kind: session.update("data", kinds=spec.kinds | {name: kind}), "Read it as", get_args(Kind),
+                lambda kind: session.update("data", kinds=spec.kinds | {name: kind}),
+                "Read it as", get_args(Kind),
             )  # fmt: skip

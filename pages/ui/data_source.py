@@ -10,7 +10,6 @@ from typing import Any
 import streamlit as st
 
 from lad_core.data import catalogue, download
-from lad_core.data.formats import EXTENSIONS
 from lad_core.data.roles import is_ready_table
 from lad_core.data.spec import DataSpec, ReadOptions
 from pages.ui import session
@@ -69,7 +68,7 @@ def reading_form(data: dict[str, Any], sheets: list[str], pending: bool = False)
                 title, list(shown), index=None, format_func=shown.get, placeholder="Automatic",
             )  # fmt: skip
         bound(
-            st.number_input, f"data-header_row-{pending}", data.get("header_row"), partial(save, "header_row"),
+            st.number_input, f"data-header-{pending}", data.get("header_row"), partial(save, "header_row"),
             "Header row", min_value=0, value=None, placeholder="Automatic", help="From 1; 0 for none.",
         )  # fmt: skip
 
@@ -90,7 +89,6 @@ def _uploader() -> None:
     files = st.file_uploader(
         "Tables with the same columns are stacked: CSV, text, Excel, Parquet, JSON Lines, NumPy, "
         "ARFF or MATLAB.",
-        type=list(EXTENSIONS),
         accept_multiple_files=True,
         key="data-upload",
         on_change=lambda: st.session_state.update({"data-uploaded": True}),
@@ -106,6 +104,8 @@ def _uploader() -> None:
             st.rerun()
         with st.expander("Say how to read it"):
             reading_form(data, [], pending=True)
+        if session.table("data"):
+            st.caption("Your earlier data, below, is still in use.")
 
 
 def _earlier_uploads() -> None:
