@@ -42,7 +42,7 @@ def read_delimited(path: Path, options: ReadOptions) -> RawTable:
     cells = [pa.array(column, pa.string()) for column in zip(*body, strict=True)]
     decimal = options.decimal or numbers.file_mark(cells, separator)
     as_text = {i for i, name in enumerate(layout.names or []) if options.kinds.get(name) == "category"}
-    notes = _layout_notes(rows, layout)
+    notes = list(_layout_notes(rows, layout))
     with TemporaryDirectory() as folder:
         blocks = _Blocks(path, encoding, separator, layout)
         above = [cell for row in rows[: layout.skip] for cell in row]
@@ -85,12 +85,14 @@ def _is_one_column_with_commas(rows: list[list[str]]) -> bool:
     return named and all(re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row)) for row in others)
 
 
-def _layout_notes(rows: list[list[str]], layout: Layout) -> list[str]:
-    skipped = [row for i, row in enumerate(rows[: layout.skip], 1) if any(row) and i != layout.header_row]
-    if not skipped:
-        return []
-    first = quote(" ".join(skipped[0]))
-    return [f"Skipped {count(len(skipped), 'row')} above the data, starting with {first}."]
+def _layout_notes(rows: list[list[str]], layout: Layout) -> Iterator[str]:
+    if skipped := [
+        row for i, row in enumerate(rows[: layout.skip], 1) if any(row) and i != layout.header_row
+    ]:
+        first = quote(" ".join(skipped[0]))
+        yield f"Skipped {count(len(skipped), 'row')} above the data, starting with {first}."
+    if layout.names and all(map(layouts.is_value, layout.names)):
+        yield "The column names are numbers; if that row is data, set the header row to 0."
 
 
 class _Blocks:
@@ -162,26 +164,31 @@ class _Blocks:
 
 
 def _read_columns(blocks: _Blocks, decimal: str, as_text: set[int]) -> pd.DataFrame:
-    parts: list[list[pa.Array]] = [[] for _ in range(blocks.layout.width)]
-    rows, as_text, late = 0, set(as_text), False
+    places = range(blocks.layout.width)
+    texts: dict[int, list[pa.Array]] = {place: [] for place in as_text}
+    # These grow in place, where joining blocks at the end would hold every number twice.
+    floats = {place: bytearray() for place in places if place not in texts}
+    rows, late = 0, False
     for batch in blocks:
-        limits.check_shape(rows + len(batch), len(parts))
+        limits.check_shape(rows + len(batch), len(places))
         for place, text in enumerate(batch.columns):
-            values = None if place in as_text else numbers.plain_numbers(text, decimal)
-            if values is None and place not in as_text:
-                as_text.add(place)
-                late = late or rows > 0
-                parts[place].clear()
-            parts[place].append(text if values is None else values)
+            if place in floats and (values := numbers.plain_numbers(text, decimal)) is not None:
+                floats[place] += values.to_numpy(zero_copy_only=False).data
+                continue
+            if floats.pop(place, None):
+                late = True
+            texts.setdefault(place, []).append(text)
         rows += len(batch)
     if late:  # a column turned out to hold text, and its earlier cells are needed as they were written
-        del parts
+        as_text = set(texts)
+        del floats, texts
         return _read_columns(blocks, decimal, as_text)
-    columns = {}
-    for place, arrays in enumerate(parts):
-        joined = pa.chunked_array(arrays, pa.string() if place in as_text else pa.float64())
-        columns[place] = pd.Series(joined, dtype="str") if place in as_text else joined.to_numpy()
-        arrays.clear()
+    columns = {
+        place: np.frombuffer(floats[place])
+        if place in floats
+        else pd.Series(pa.chunked_array(texts.pop(place), pa.string()), dtype="str")
+        for place in places
+    }
     return pd.DataFrame(columns, copy=False)
 
 

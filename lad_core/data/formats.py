@@ -88,9 +88,13 @@ def _is_table_name(name: str) -> bool:
 
 
 def _copy(stream: IO[bytes], target: Path) -> Path:
+    lines = 0
     with target.open("wb") as out:
         while block := stream.read(2**22):
             limits.check_bytes(out.tell() + len(block))
+            if target.suffix.lower() in _TEXT:  # refuse early; the exact count comes with reading
+                lines += block.count(b"\n")
+                limits.check_shape(lines // 2, 1)
             out.write(block)
     return target
 

@@ -52,7 +52,10 @@ def find_separator(text: str) -> str:
         return declared[1]
     agreement: dict[str, int] = {}
     for separator in "\t;|, ":
-        rows = [row for row in split_rows(text, separator) if any(row) and not row[0].startswith("#")]
+        try:
+            rows = [row for row in split_rows(text, separator) if any(row) and not row[0].startswith("#")]
+        except csv.Error:  # under the wrong separator, a wide row is one overlong cell
+            continue
         if not rows or (width := _usual_width(rows)) < 2:
             continue
         if separator == " " and (agreement or len(rows[0]) != width or not any(map(is_value, rows[-1]))):
@@ -107,7 +110,7 @@ class _Cells:
 
     def __init__(self, rows: list[Row], width: int) -> None:
         self.width = width
-        self.body = [row for row in rows[len(rows) // 3 or len(rows) - 1 :][-30:] if len(row) == width]
+        self.body = [row for row in rows[len(rows) // 2 :][-30:] if len(row) == width]
         self.filled = min((sum(map(bool, row)) for row in self.body), default=width)
         self.valued = []
         for place in range(width):
@@ -169,18 +172,14 @@ def _find_header(rows: list[Row], start: int, cells: _Cells) -> int:
     def merit(i: int) -> tuple[int, ...]:
         """Names fill the row and all differ. Units come below them; titles and group names above."""
         names = [cell for cell in rows[i] if cell]
-        units = 3 * sum(bool(_UNIT.fullmatch(name)) for name in names) > 2 * len(names)
         complete = len(names) >= cells.filled - 1 and len(set(names)) > 1
-        unlike_data = not cells.has_figures(rows[i]) and not cells.repeats(rows[i])
-        place = -i if units or not cells.valued else i
-        return (
-            complete,
-            cells.is_words(rows[i]),
-            unlike_data or i == wide[0],
-            not units,
-            len(set(names)),
-            place,
-        )
+        unlike_data = i == wide[0] or not (cells.has_figures(rows[i]) or cells.repeats(rows[i]))
+        # In a narrow table, lines such as "Operator,Jo" are as wide as the header below them.
+        narrow = cells.width <= 2 and bool(cells.valued)
+        may_follow = narrow and not all(map(_UNIT.fullmatch, names))
+        stands_apart = any(not any(row) for row in rows[i : wide[-1]]) and bool(cells.valued)
+        fit = complete, cells.is_words(rows[i]), unlike_data, not stands_apart, len(set(names))
+        return *fit, i if may_follow else -i
 
     return max(wide, key=merit) + 1
 

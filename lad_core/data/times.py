@@ -40,10 +40,12 @@ def parse_times(text: pd.Series, day_first: bool | None) -> tuple[pd.Series, boo
 def _parse(text: pd.Series, day_first: bool) -> pd.Series:
     text = text.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
     times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
-    # The general parser is slow, and would swap day and month to make an impossible date fit.
-    rest = times.isna() & text.str.match(TIME) & ~text.str.match(r"^\d{4}-(?:1[3-9]|[2-9]\d)")
-    if rest.any():
-        with warnings.catch_warnings(action="ignore"):
-            others = pd.to_datetime(text[rest], format="mixed", errors="coerce", utc=True)
-        times[rest] = others.dt.as_unit("us")
+    # The last parser is slow, and would swap day and month to make an impossible date fit.
+    possible = text.str.match(TIME) & ~text.str.match(r"^\d{4}-(?:1[3-9]|[2-9]\d)")
+    for form in ("%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p", "%d %b %Y %H:%M:%S", "mixed"):
+        if (rest := possible & times.isna()).any():
+            with warnings.catch_warnings(action="ignore"):
+                times[rest] = pd.to_datetime(text[rest], format=form, errors="coerce", utc=True).dt.as_unit(
+                    "us"
+                )
     return times.dt.tz_localize(None)

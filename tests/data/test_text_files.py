@@ -83,6 +83,9 @@ def test_a_file_without_a_header_keeps_its_first_row(options, plant, read, asser
         ("site,2019,2020\na,5,7\nb,2,9\n", ["site", "2019", "2020"], 2),
         ("# a,b\n1.5,2\n3,4\n", ["a", "b"], 2),
         ("a,b\n1,2\n", ["a", "b"], 1),
+        ("x,y,z\nmetres,seconds,volts\n1,2,3\n3,4,7\n", ["x", "y", "z"], 2),
+        ("x,y\nm,kg\n1,2\n3,4\n", ["x", "y"], 2),
+        ("Site,North\nOperator,Jo\ntime,value\n2024-01-01,2\n2024-01-02,3\n", ["time", "value"], 2),
         ("x,site\nERR,north\n1,north\n2,south\n3,north\n4,north\n", ["x", "site"], 5),
         ("name,colour\napple,red\npear,green\nplum,red\n", ["name", "colour"], 3),
         ("value\n1,5\n2,25\n3\n4,5\n", ["value"], 4),
@@ -140,6 +143,10 @@ def test_what_is_unclear_or_broken_is_refused_with_its_cause(text, cause, read):
         read(text)
 
 
+def test_very_long_rows_are_read(read):
+    assert read(("1." + "5" * 2000 + ",") * 99 + "2\n").frame.shape == (1, 100)
+
+
 def test_options_overrule_the_guesses(read):
     assert read("a;b\n1.234;5\n987;6\n", decimal=",").frame["a"].tolist() == [1234, 987]
     assert read("a;b\n1.234;5\n987;6\n", decimal=".").frame["a"].tolist() == [1.234, 987]
@@ -149,7 +156,7 @@ def test_options_overrule_the_guesses(read):
     assert read("a,b\n007,5\n", kinds={"a": "category"}).frame["a"].tolist() == ["007"]
     assert read("a,b\n45292.5,5\n", kinds={"a": "time"}).frame["a"][0] == pd.Timestamp("2024-01-01 12:00")
     assert read("a,b\n86400,5\n0,6\n", kinds={"a": "time"}).frame["a"][0] == pd.Timestamp("1970-01-02")
-    assert read("город,b\nПермь,5\n".encode("cp1251"), encoding="cp1251").frame["город"][0] == "Пермь"
+    assert read("город,b\nШиф,5\n".encode("cp1251"), encoding="cp1251").frame["город"][0] == "Шиф"
 
 
 def test_dates_that_fit_both_orders_are_announced(read):
