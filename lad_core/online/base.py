@@ -39,6 +39,8 @@ class Step(NamedTuple):
 
 
 class OnlineDetector(ABC):
+    unjudged = 0  # this many first rows get no score, whatever they hold
+
     def __init__(self) -> None:
         self.seen = 0
         self.notes: dict[str, str] = {}  # what the user should know, one sentence for each cause
@@ -72,7 +74,7 @@ class RowDetector(OnlineDetector):
     def __init__(self, params: RowParams, warmup: int) -> None:
         super().__init__()
         self._standardise = params.scale == "standard"
-        self._warmup = warmup
+        self.unjudged = warmup
         self._waiting: list[np.ndarray] | None = []  # None once the model has started
         self._centre = self._spread = np.empty(0)
 
@@ -136,7 +138,7 @@ class RowDetector(OnlineDetector):
         if not self.seen:
             self._centre, self._spread = np.zeros(len(row)), np.ones(len(row))
         waiting.append(row)
-        if len(waiting) < self._warmup:
+        if len(waiting) < self.unjudged:
             return
         rows = np.array(waiting)
         if self._standardise:

@@ -21,7 +21,7 @@ class IncrementalLof(RowDetector):
 
     @property
     def needs(self) -> str:
-        rows = max(self._warmup, self.params.k) + int(np.ceil(1 / self.params.alpha))
+        rows = max(self.unjudged, self.params.k) + int(np.ceil(1 / self.params.alpha))
         kind = "different rows" if self._skip_repeats else "rows"
         return f"{rows:,} {kind}; lower warmup or k, or raise alpha"
 

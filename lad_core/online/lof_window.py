@@ -182,7 +182,7 @@ def _factor(lists: _Lists, slot: int, k: int) -> float:
     neighbours, distances = lists.neighbours, lists.distances
     density = 0.0
     for place in range(k):
-        density += 1 / _mean_reach(neighbours, distances, np.int64(neighbours[slot, place]), k)
+        density += 1 / _mean_reach(neighbours, distances, neighbours[slot, place], k)
     return density / k * _mean_reach(neighbours, distances, slot, k)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from lad_core.data.spec import ClassValue
 from lad_core.errors import LadError
 from lad_core.params import Params
 from lad_core.registry import Component, Registry
@@ -112,6 +113,9 @@ class LofModel(Params):
 
 
 class LofParams(RankedParams, LofModel):
+    calibration: Calibration = (
+        2_000  # longer than KEAD's: it costs no warm-up, and old factors stay comparable
+    )
     warmup: Warmup = 200
     repeats: Literal["auto", "skip", "keep"] = Field(
         "auto",
@@ -200,6 +204,7 @@ DETECTORS = Registry(
             "Flags a row that few recent rows resemble, and clears it if similar rows follow.",
             "lad_core.online.kead:Kead",
             KeadParams,
+            traits=("late-verdicts",),
         ),
         Component(
             "ospca",
@@ -218,3 +223,55 @@ DETECTORS = Registry(
         ),
     ],
 )
+
+
+class StreamSettings(Params):
+    """A detector, and what happens to the rows before and after it."""
+
+    detector: str = "ilof"
+    params: dict[str, Any] = Field({}, description="The detector's own settings.")
+    rolling: int = Field(
+        0,
+        ge=0,
+        le=100_000,
+        title="Rolling features",
+        description="Adds each column's distance from its mean over this many earlier rows, and its spread "
+        "over them, so that a value can be odd for its moment. 0: none.",
+    )
+    bursts: int = Field(
+        0,
+        ge=0,
+        le=1_000_000,
+        title="Watch alarms for bursts",
+        description="Marks more alarms within this many rows than chance explains (SCAN). 0: off.",
+    )
+
+    @property
+    def on_events(self) -> bool:
+        return "events" in DETECTORS[self.detector].traits
+
+    @property
+    def has_late_verdicts(self) -> bool:
+        return "late-verdicts" in DETECTORS[self.detector].traits
+
+    def detector_params(self) -> Any:
+        return DETECTORS[self.detector].params.parse(self.params, self.detector)
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        self.detector_params()
+        if self.on_events and (self.rolling or self.bursts):
+            raise LadError("Rolling features and the burst watch do not apply to events; turn them off.")
+        return self
+
+
+class ColumnChoices(Params):
+    """What the user says about a table's columns. Whatever is left out is worked out from the table."""
+
+    label: str | None = None
+    normal: list[ClassValue] | None = None
+    anomalous: list[ClassValue] | None = None
+    time: str | None = None
+    count: str | None = None
+    ignore: list[int | str] = Field([])
+    keep: list[int | str] = Field([])
