@@ -1,11 +1,14 @@
 """Choose the data, see how it was read, and say what is normal."""
 
+import re
+
 import streamlit as st
 
 from lad_core.data import catalogue, download
 from lad_core.data.dataset import Dataset, is_ready, source_name
 from lad_core.data.spec import DataSpec
 from lad_core.data.table import Table
+from lad_core.errors import LadError
 from pages.ui import session
 from pages.ui.data_cache import cached_dataset, cached_table
 from pages.ui.data_roles import columns_form, label_form
@@ -27,20 +30,23 @@ def summary(spec: DataSpec) -> Dataset | None:
     """The name and the main figures, or what stands in the way of going on."""
     top = st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center")
     top.subheader(plain(source_name(spec)), anchor=False, width="content")
-    with showing_errors():
+    try:
         dataset = cached_dataset(spec)
-        with top:
-            next_step("scenario", "Next: see the scenario" if is_ready(spec) else "Next: build a scenario")
-        anomalies = int(dataset.anomalous.sum())
-        with st.container(horizontal=True):
-            st.metric("Rows", f"{len(dataset.frame):,}", border=True)
-            st.metric("Features", f"{len(dataset.features):,}", border=True)
-            st.metric("Normal rows", f"{len(dataset.frame) - anomalies:,}", border=True)
-            st.metric("Anomalies", f"{anomalies:,}", border=True)
-        if dataset.generated:
-            st.caption(f":material/auto_awesome: {plain(dataset.generated)}")
-        return dataset
-    return None
+    except LadError as error:
+        # The form below takes the place of the spec keys that the message names.
+        st.warning(plain(re.sub(r" \(\w+ = [^)]*\)", "", str(error))), icon=":material/help:")
+        return None
+    with top:
+        next_step("scenario", "Next: see the scenario" if is_ready(spec) else "Next: build a scenario")
+    anomalies = int(dataset.anomalous.sum())
+    with st.container(horizontal=True):
+        st.metric("Rows", f"{len(dataset.frame):,}", border=True)
+        st.metric("Features", f"{len(dataset.features):,}", border=True)
+        st.metric("Normal rows", f"{len(dataset.frame) - anomalies:,}", border=True)
+        st.metric("Anomalies", f"{anomalies:,}", border=True)
+    if dataset.generated:
+        st.caption(f":material/auto_awesome: {plain(dataset.generated)}")
+    return dataset
 
 
 def ready_notice(spec: DataSpec) -> None:

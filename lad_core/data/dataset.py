@@ -143,7 +143,7 @@ def _classes(table: Table, label: str | None, spec: DataSpec) -> tuple[np.ndarra
     if label is None:
         if not spec.inject:
             raise LadError(
-                "No column is evidently the label; choose one (label = ...), "
+                "No column stands out as the label; choose one (label = ...), "
                 "or generate anomalies (inject = 0.05)."
             )
         return np.zeros(len(table.frame), bool), np.ones(len(table.frame), bool)

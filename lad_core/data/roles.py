@@ -90,6 +90,8 @@ def _is_clock(column: pd.Series, words: list[str]) -> bool:
         return False
     if "".join(words) in _DATE_NAMES or 9e8 < column.min() <= column.max() < 2 * column.min():
         return True
+    if {"date", "day"}.intersection(words) and 30_000 < column.min() <= column.max() < 60_000:
+        return True  # a spreadsheet's day numbers
     steps = np.diff(column.dropna().to_numpy())
     return len(steps) >= 10 and (steps > 0).any() and (steps < 0).sum() <= 0.02 * (steps > 0).sum()
 

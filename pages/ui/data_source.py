@@ -119,7 +119,7 @@ def _earlier_uploads() -> None:
         workspace.delete_upload(uploads[name])
         st.session_state.pop(_PENDING, None)
         if name in in_use:
-            _use({})
+            toggle(name, False)
 
     def toggle(name: str, on: bool) -> None:
         others = [uploads[other] for other in in_use if other != name]

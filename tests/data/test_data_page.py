@@ -43,7 +43,7 @@ def test_a_clean_upload_needs_no_click(page, plant):
 
 def test_an_unclear_label_is_asked_for_and_no_click_reads_again(page, plant, monkeypatch):
     upload(page, plant.assign(label=1 - 2 * plant["label"]))
-    assert "not clear which" in text(page.error)
+    assert "not clear which" in text(page.warning)
     assert not can_go_on(page)
     monkeypatch.delattr(dataset, "read_table")
     page.multiselect(key="data-normal").select("1").run()

@@ -54,7 +54,7 @@ def test_labels_in_any_spelling(normal, anomalous, keys, plant):
         (lambda f: f, {"ignore": [5]}, "positions run from 0 to 4"),
         (lambda f: f, {"ignore": [1, 2, 3]}, "No column is left"),
         (lambda f: f, {"keep": ["time"]}, "cannot be a feature"),
-        (lambda f: f.drop(columns="label"), {}, "No column is evidently the label"),
+        (lambda f: f.drop(columns="label"), {}, "No column stands out as the label"),
     ],
 )
 def test_mistakes_name_their_cause(change, keys, cause, plant):
@@ -76,6 +76,7 @@ def test_columns_that_are_not_measurements_are_left_out_and_can_be_kept(plant):
         "order_id": random.integers(10**6, size=60),
         "ticket": [f"T{i}" for i in range(60)],
         "stamp time": 1.7e9 + random.integers(10**6, size=60),
+        "service date": 45_000 + random.integers(300, size=60),
         "cause": np.where(plant["label"], np.resize(["leak", "jam", "wear", "fire"], 60), None),
         "code": plant["label"] * np.resize([3, 4, 5, 6], 60),
         "fine": 1 - plant["label"],
