@@ -3,18 +3,43 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+from uuid import uuid4
 
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 
 from lad_core.errors import LadError
 
+# A pool calls `prepare(i)` only when job i is about to start, so that few scenarios are in memory at once.
+# It yields (i, the job's result), or (i, None) for a job that takes its process down.
+Prepare = Callable[[int], Callable[[], Any]]
+Finished = Iterator[tuple[int, Any]]
 
-@contextmanager
-def local_pool(processes: int) -> Iterator[None]:
-    with parallel_config("loky", n_jobs=processes, initializer=_end_with_parent, initargs=(os.getpid(),)):
-        yield
+
+def run_locally(jobs: Sequence[int], prepare: Prepare, processes: int) -> Finished:
+    waiting = set(jobs)
+    try:
+        with parallel_config("loky", initializer=_end_with_parent, initargs=(os.getpid(),)):
+            pool = Parallel(processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        for job, result in pool(delayed(_numbered)(job, prepare(job)) for job in jobs):
+            waiting.remove(job)
+            yield job, result
+    except BrokenExecutor:
+        if len(jobs) == 1:
+            yield jobs[0], None
+            return
+        # One death takes the whole pool with it. One job at a time shows which is to blame.
+        for job in sorted(waiting):
+            yield from run_locally([job], prepare, processes)
+
+
+def _numbered(job: int, work: Callable[[], Any]) -> tuple[int, Any]:
+    return job, work()
 
 
 def _end_with_parent(parent: int) -> None:
@@ -28,10 +53,10 @@ def _end_with_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-@contextmanager
-def dask_pool(address: str) -> Iterator[None]:
+def run_on_dask(jobs: Sequence[int], prepare: Prepare, address: str) -> Finished:
+    """Through Dask's own client, because joblib's backend can wait for ever once a worker is lost."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker, wait
     except ImportError:
         raise LadError("A scheduler needs Dask; install LAD Lab with its 'dask' extra.") from None
     try:
@@ -40,10 +65,26 @@ def dask_pool(address: str) -> Iterator[None]:
         raise LadError(
             f"No Dask scheduler answers at {address}; check the address, and that it runs."
         ) from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=30)
-        except TimeoutError:
-            raise LadError(f"The Dask scheduler at {address} has no workers; start one.") from None
-        with parallel_config("dask", n_jobs=-1):
-            yield
+    unsent, running = iter(jobs), dict[Any, int]()
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # data inside a task survives a lost worker
+        while True:
+            try:
+                client.wait_for_workers(1, timeout=60)
+                room = 2 * sum(client.nthreads().values()) - len(running)
+                for job in islice(unsent, max(room, not running)):
+                    running[client.submit(prepare(job), key=f"lad-{uuid4().hex}")] = job
+                if not running:
+                    return
+                with suppress(TimeoutError):
+                    for future in wait(list(running), timeout=5, return_when="FIRST_COMPLETED").done:
+                        try:
+                            result = future.result(timeout=5)
+                        except KilledWorker:
+                            result = None
+                        yield running.pop(future), result
+            except Exception as error:
+                raise LadError(
+                    f"The Dask cluster at {address} failed ({error}); "
+                    "check that it has workers with this version of LAD Lab, then resume."
+                ) from None

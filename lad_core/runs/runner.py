@@ -1,14 +1,12 @@
 """Computing what a run still lacks."""
 
 import shutil
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import groupby
-from typing import Any
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 
 from lad_core.data.dataset import fingerprint
 from lad_core.errors import LadError
@@ -16,13 +14,14 @@ from lad_core.files import write_json
 from lad_core.runs import estimate
 from lad_core.runs.job import Job, Outcome
 from lad_core.runs.plan import Task
-from lad_core.runs.pools import dask_pool, local_pool
+from lad_core.runs.pools import run_locally, run_on_dask
 from lad_core.runs.progress import save_progress
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run, holding
 from lad_core.scenarios.scenario import Blueprint, Scenario
 from lad_core.scenarios.source import Source, open_source
 
+CRASHED = {"error": "Its process was ended, perhaps for lack of memory."}
 WORTH_A_POOL = 4.0  # seconds of work; below this, starting processes costs more than it saves
 
 
@@ -31,7 +30,7 @@ def execute(
     jobs: int | None = None,
     scheduler: str | None = None,
     source: Source | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: Callable[[int, int], None] = lambda finished, total: None,
 ) -> Results:
     """Run the unfinished and the failed tasks. `on_progress` is given (tasks finished, tasks to do)."""
     with holding(run.folder):
@@ -58,7 +57,7 @@ def _compute(
     cores: int,
     scheduler: str | None,
     source: Source | None,
-    on_progress: Callable[[int, int], None] | None,
+    on_progress: Callable[[int, int], None],
 ) -> None:
     experiment = run.experiment
     missing = list({t.key: t for t in run.manifest.tasks if "costs" not in (run.outcome(t) or {})}.values())
@@ -82,39 +81,18 @@ def _compute(
     processes = min(cores, len(groups)) if sum(weights.values()) > WORTH_A_POOL else 1
     threads, report = (1, None) if scheduler else (cores // processes, partial(save_progress, run.folder))
 
-    def compute(groups: list[list[Task]]) -> Iterator[dict[str, Outcome]]:
-        calls = (
-            delayed(Job.of(tasks, experiment).run)(scenario(tasks[0].scenario_key), threads, report)
-            for tasks in groups
-        )
-        return Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)(calls)
+    def prepare(job: int) -> Callable[[], dict[str, Outcome]]:
+        tasks = groups[job]
+        return partial(Job.of(tasks, experiment).run, scenario(tasks[0].scenario_key), threads, report)
 
-    finished: set[str] = set()
-
-    def save(outcomes: dict[str, Any]) -> None:
-        for key, outcome in outcomes.items():
-            write_json(run.outcome_path(key), outcome)
-        finished.update(outcomes)
-        if on_progress:
-            on_progress(len(finished), len(missing))
-
-    save({})
-    with dask_pool(scheduler) if scheduler else local_pool(processes):
-        try:
-            for outcomes in compute(groups):
-                save(outcomes)
-        except BrokenExecutor:
-            # A process died and took the pool with it. One job at a time shows which is to blame.
-            for tasks in [tasks for tasks in groups if tasks[0].key not in finished]:
-                try:
-                    save(*compute([tasks]))
-                except BrokenExecutor:
-                    save(
-                        {
-                            task.key: {"error": "Its process was ended, perhaps for lack of memory."}
-                            for task in tasks
-                        }
-                    )
+    jobs, finished = range(len(groups)), 0
+    on_progress(finished, len(missing))
+    pool = run_on_dask(jobs, prepare, scheduler) if scheduler else run_locally(jobs, prepare, processes)
+    for job, outcomes in pool:
+        for task in groups[job]:
+            write_json(run.outcome_path(task.key), outcomes[task.key] if outcomes else CRASHED)
+        finished += len(groups[job])
+        on_progress(finished, len(missing))
 
 
 def _build_scenarios(
