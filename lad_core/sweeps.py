@@ -37,7 +37,9 @@ def axes(spec: Spec) -> list[Axis]:
                 value = choice.params.get(name)
                 if type(value) in (int, float) or field.annotation == int | None:
                     value = value or (20 if value is None else 1)
-                    values = tuple(dict.fromkeys(type(value)(value * f) or value for f in (0.25, 1, 4)))
+                    shares = isinstance(value, float) and value < 1  # which must stay below 1
+                    scaled = (value * factor for factor in ((0.25, 0.5, 1) if shares else (0.25, 1, 4)))
+                    values = tuple(dict.fromkeys(type(value)(each) or value for each in scaled))
                     title = f"{registry.title(choice.name)}: {(field.title or name).lower()}"
                     found.append(Axis(title, ("experiment", key, place, name), values))
     return found

@@ -6,13 +6,14 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from threadpoolctl import ThreadpoolController
 
 from lad_core.detectors import PYOD_MODULES
 from lad_core.detectors.base import Detector
@@ -20,6 +21,7 @@ from lad_core.errors import LadError
 from lad_core.params import Params
 
 _global_generators = threading.RLock()
+_thread_pools = ThreadpoolController().select(user_api="openmp")
 
 
 @contextmanager
@@ -48,17 +50,25 @@ class Foreign(Detector):
     def fit(self, rows: np.ndarray) -> None:
         with _seeded_globals(self.seed):
             self._estimator = self.params(self.seed, rows.shape[1])
-            self._estimator.fit(rows.copy())
+            with self._threads():
+                self._estimator.fit(rows.copy())
 
     def score(self, rows: np.ndarray) -> np.ndarray:
         estimator, rows = self._estimator, rows.copy()
-        with _seeded_globals(self.seed):
+        with _seeded_globals(self.seed), self._threads():
             if hasattr(estimator, "decision_scores_"):  # pyod: higher is more anomalous
                 return estimator.decision_function(rows)
             for method in ("score_samples", "decision_function"):  # scikit-learn: higher is more normal
                 if hasattr(estimator, method):
                     return -np.asarray(getattr(estimator, method)(rows))
             return estimator.score(rows)
+
+    def _threads(self) -> AbstractContextManager[Any]:
+        """scikit-learn breaks ties among neighbours by its thread count, so that count is fixed.
+
+        At two, LOF equals pyCLAD's on a two-core machine in every digit.
+        """
+        return _thread_pools.limit(limits=2) if hasattr(self._estimator, "n_neighbors") else nullcontext()
 
 
 def from_estimator(estimator: Any) -> Callable[[Params, int], Detector]:

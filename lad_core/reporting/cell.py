@@ -56,7 +56,9 @@ class Cell:
             "Anomaly score": self.now.values[worst],
         }
         table = pd.DataFrame(front | {"Flagged": self.now.flags[worst]})
-        return table.loc[:, (table != "").any()].join(values, rsuffix=" (feature)")
+        return table.loc[:, (table != "").any()].join(
+            values.rename(columns={name: f"{name} (feature)" for name in table})
+        )
 
     def histogram(self, scores: Scores) -> Chart:
         threshold = float(np.median(scores.thresholds))

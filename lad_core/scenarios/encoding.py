@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from lad_core.data.health import ENCODED_CATEGORIES
 from lad_core.detectors.base import spread
 from lad_core.errors import LadError
 
 Scaling = Literal["standard", "min-max", "none", "paper"]
-MOST_LEVELS = 32
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _fit_column(name: str, values: pd.Series, scaling: Scaling) -> Code:
         by_frequency = sorted((-count, str(level)) for level, count in counts.items() if count)
         levels = [level for _, level in by_frequency]
         if scaling != "paper":
-            levels = sorted(levels[:MOST_LEVELS])
+            levels = sorted(levels[:ENCODED_CATEGORIES])
             return Code(name, levels, one_hot=True, fill=len(levels))
         levels.sort()
     numbers = Code(name, levels).numbers(values)

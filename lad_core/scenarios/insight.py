@@ -87,7 +87,7 @@ class Insight:
             points[points["kind"] == kind].groupby("concept")[["x", "y"]].mean()
             for kind in ("Normal", "Anomaly")
         )
-        return points.round(3), normal.join(anomalies, rsuffix="2").reset_index()
+        return points.round(3), normal.join(anomalies.add_suffix("2")).reset_index()
 
     def sizes(self) -> pd.DataFrame:
         roles = self.blueprint.roles

@@ -1,0 +1,225 @@
+"""One set of checks over every built-in detector, then each fast scorer against its library."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as some
+from pyod.models.copod import COPOD
+from pyod.models.ecod import ECOD
+from samples import by_site, detector, r_matrix, regimes, strategy
+from scipy.spatial.distance import cdist
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
+from sklearn.svm import OneClassSVM
+
+from lad_core.detectors import DETECTORS, PYOD_MODULES
+from lad_core.detectors.nearest import NeighbourIndex
+from lad_core.detectors.network import Network
+from lad_core.errors import LadError
+from lad_core.metrics import threshold
+from lad_core.parallel import using_threads
+
+BUILT_IN = [component.name for component in DETECTORS if "pyod" not in component.traits]
+SEEING = [name for name in BUILT_IN if name != "ospca"]  # osPCA is blind along and across its axis
+X = np.random.default_rng(0).normal(size=(100, 3))
+QUERIES = np.random.default_rng(1).normal(size=(40, 3)) * 2
+
+
+def fitted(name, rows=X, **params):
+    model = detector(name, **params)
+    model.fit(rows)
+    return model
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+class TestEveryDetector:
+    def test_a_score_does_not_depend_on_other_rows(self, name):
+        model, far = fitted(name), np.full((1, 3), 5.0)
+        assert model.score(np.repeat(far, 100, axis=0)) == pytest.approx(model.score(far)[0], rel=1e-5)
+        assert model.score(QUERIES[::-1])[::-1][:7] == pytest.approx(model.score(QUERIES[:7]), rel=1e-4)
+
+    def test_scoring_and_refitting_repeat_exactly_on_any_thread_count(self, name):
+        many = np.tile(QUERIES, (60, 1))
+        first = fitted(name).score(many)
+        with using_threads(2):
+            assert np.array_equal(first, fitted(name).score(many))
+
+    def test_global_random_state_and_input_are_untouched(self, name):
+        def state():
+            return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+
+        before, rows = state(), X.copy()
+        model = fitted(name, rows)
+        model.score(rows), model.held_out_scores(rows)
+        assert state() == before
+        assert np.array_equal(rows, X)
+
+    @pytest.mark.parametrize("rows", [np.ones((30, 3)), X[:5], X[:, :1], np.tile(X[:2], (20, 1))])
+    def test_degenerate_training_rows_give_finite_scores(self, name, rows):
+        model = fitted(name, rows)
+        assert np.isfinite(model.score(QUERIES[:, : rows.shape[1]])).all()
+        assert np.isfinite(model.held_out_scores(rows)).all()
+
+    def test_the_units_of_a_column_do_not_change_the_result(self, name):
+        frame = regimes(2, normal=100)
+        plain, rescaled = (
+            r_matrix(strategy("naive", name), by_site(table).scenario())
+            for table in (frame, frame.assign(x0=frame["x0"] * 1000))
+        )
+        assert rescaled == pytest.approx(plain, abs=0.01)
+
+    def test_the_threshold_keeps_the_false_alarm_rate(self, name):
+        rng = np.random.default_rng(2)
+        rates = []
+        for rows in rng.normal(size=(3, 500, 8)):
+            model = fitted(name, rows)
+            rates.append(
+                np.mean(model.score(rng.normal(size=(2000, 8))) > threshold(model.held_out_scores(rows), 0.1))
+            )
+        assert np.mean(rates) == pytest.approx(0.1, abs=0.04)
+
+
+@pytest.mark.parametrize("name", SEEING)
+class TestFarIsMoreAnomalous:
+    def test_beside_many_identical_rows(self, name):
+        near, far = fitted(name, np.vstack([X, np.zeros((30, 3))])).score(np.array([[0.3] * 3, [50.0] * 3]))
+        assert far > near
+
+    def test_beside_a_constant_column(self, name):
+        near, far = fitted(name, X * [1, 1, 0]).score(np.array([[0, 0, 0.01], [9, 9, 9.0]]))
+        assert far > near
+
+
+def test_svm_suits_its_kernel_to_raw_units():
+    rows, labels = np.vstack([X[::-1] * 0.9, QUERIES + 9]), [0] * 100 + [1] * 40
+    assert roc_auc_score(labels, fitted("ocsvm", X * 1000).score(rows * 1000)) == 1
+    units = [1000, 1, 1e-3]
+    assert fitted("ocsvm", X * units).score(rows * units) == pytest.approx(
+        fitted("ocsvm").score(rows), abs=1e-2
+    )
+
+
+def test_beta_has_an_effect():
+    assert not np.allclose(fitted("vae", beta=0).score(X), fitted("vae", beta=100).score(X), rtol=0.1)
+
+
+@pytest.mark.parametrize("name", ["vae", "autoencoder"])
+def test_a_network_goes_on_from_its_weights(name):
+    model = fitted(name, learning_rate=1e-7)
+    before = model.weights.copy()
+    model.update(X + 9)
+    assert model.weights == pytest.approx(before, abs=1e-3)
+    model = fitted(name)
+    unlearned = model.score(X + 9).mean()
+    model.update(X + 9)
+    assert model.score(X + 9).mean() < unlearned / 3
+    assert not np.allclose(model.score(X + 9), fitted(name, X + 9).score(X + 9), rtol=0.05)
+
+
+def test_every_row_is_trained_on(monkeypatch):
+    seen, loss = set(), Network.loss
+    monkeypatch.setattr(
+        Network, "loss", lambda self, rows: seen.update(rows[:, 0].tolist()) or loss(self, rows)
+    )
+    fitted("vae", X[:63], batch_size=32, epochs=1, min_steps=0)
+    assert len(seen) == 63
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has the device")
+def test_a_missing_device_is_named():
+    with pytest.raises(LadError, match="no 'cuda' device"):
+        fitted("vae", device="cuda")
+
+
+def awkward(kind):
+    rng = np.random.default_rng(3)
+    rows = rng.normal(size=(700, {"one feature": 1, "many features": 300}.get(kind, 6)))
+    rows[400:] *= 2
+    if kind == "ties":
+        rows = rows.round()
+    elif kind == "constant column":
+        rows[:400, 2] = 7
+    elif kind == "large offset":
+        rows += 1e6
+    return rows[:400], rows[400:]
+
+
+KINDS = ["plain", "ties", "constant column", "large offset", "one feature", "many features"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+class TestEqualToTheLibrary:
+    def test_isolation_forest(self, kind):
+        train, test = awkward(kind)
+        centre = np.median(train, axis=0)
+        expected = -IsolationForest(random_state=0).fit(train - centre).score_samples(test - centre)
+        assert fitted("iforest", train).score(test) == pytest.approx(expected, abs=1e-12)
+
+    @pytest.mark.parametrize("gamma", ["auto", "scale", 0.05])
+    def test_svm(self, kind, gamma):
+        train, test = awkward(kind)
+        offset = 1e6 * (kind == "large offset")  # libsvm itself loses digits to it
+        svm = OneClassSVM(gamma=gamma, nu=0.5).fit(train - offset)
+        sums = svm.offset_ * np.exp(-fitted("ocsvm", train, gamma=gamma, nu=0.5).score(test))
+        assert sums == pytest.approx(svm.score_samples(test - offset), rel=2e-3)
+
+    def test_neighbours(self, kind):
+        train, test = awkward(kind)
+        distinct = np.unique(train, axis=0)
+        expected = NearestNeighbors(algorithm="kd_tree").fit(distinct).kneighbors(test)[0][:, -1]
+        assert fitted("knn", train).score(test) == pytest.approx(expected, rel=1e-10)
+        # With ties among distinct rows scikit-learn has no single LOF.
+        lof = LocalOutlierFactor(novelty=True, algorithm="kd_tree").fit(distinct)
+        tolerance = 0.15 if kind == "ties" else 1e-9
+        assert fitted("lof", train).score(test) == pytest.approx(-lof.score_samples(test), rel=tolerance)
+
+    @pytest.mark.filterwarnings("ignore:Precision loss")
+    @pytest.mark.parametrize(("name", "library"), [("copod", COPOD), ("ecod", ECOD)])
+    def test_tails(self, kind, name, library):
+        train, test = (rows[:, :8] for rows in awkward(kind))
+        # pyod lets the test row tip a column's skew; a clear skew rules that out.
+        train = np.vstack([train, train.mean(axis=0) + 30 * train.std(axis=0)])
+        test[:, train.std(axis=0) == 0] = 7
+        model = library().fit(train)
+        expected = [model.decision_function(row[None])[0] for row in test[:15]]
+        assert fitted(name, train).score(test[:15]) == pytest.approx(expected, rel=1e-10)
+
+
+@given(some.integers(0, 999), some.integers(1, 200), some.sampled_from([1, 1e-9, 1e30]), some.booleans())
+def test_the_neighbour_search_is_exact(seed, count, far, tied):
+    rng = np.random.default_rng(seed)
+    rows, queries = rng.normal(size=(count, 4)), rng.normal(size=(20, 4))
+    if tied:
+        rows, queries = rows.round(), queries.round()
+    rows[0] *= 2.0**20
+    queries[:5] *= far
+    k = int(rng.integers(1, count + 1))
+    found = NeighbourIndex(rows).search(queries, k, lambda *pair: np.stack(pair, axis=1))
+    distances = cdist(queries, rows)
+    assert found[:, 0] == pytest.approx(np.sort(distances)[:, :k], rel=1e-12)
+    assert np.array_equal(found[5:, 1], np.argsort(distances, kind="stable")[5:, :k])
+
+
+def test_pca_scores_the_distance_from_the_plane():
+    model = fitted("pca", np.column_stack([X[:, :2], np.zeros(100)]) * [1, 0.01, 0])
+    assert model.score(np.array([[5, 0, 3.0]])) == pytest.approx(3, abs=0.01)
+
+
+def test_pyod_detectors_are_seeded_and_leave_the_global_state():
+    before = np.random.get_state()[1].copy(), torch.get_rng_state()
+    for name, params in (("pyod:IForest", {}), ("pyod:VAE", {"epoch_num": 1})):
+        assert np.array_equal(*(fitted(name, **params).score(X) for _ in range(2)))
+    assert np.array_equal(np.random.get_state()[1], before[0])
+    assert torch.equal(torch.get_rng_state(), before[1])
+
+
+def test_only_listed_pyod_classes_and_their_own_keys_are_accepted():
+    for name in PYOD_MODULES:
+        with pytest.raises(LadError, match="unknown key 'nonsense'"):
+            detector(f"pyod:{name}", nonsense=1)
+    with pytest.raises(LadError, match="no detector"):
+        detector("pyod:os.system")
