@@ -35,7 +35,7 @@ class Kead(RowDetector):
         similarities = self.dictionary.similarities(row)
         score = -self.dictionary.density(similarities)
         self.dictionary.learn(row, similarities)
-        if len(self._recent) < self.params.calibration:
+        if not self._recent.full:
             if self.seen >= self.params.window:  # only densities of full windows are comparable
                 self._recent.add(score)
             return Step(self.seen, Status.WARMING_UP, score)

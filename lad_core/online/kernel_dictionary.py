@@ -119,7 +119,9 @@ def _solve_backward(factor: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """U result = vector"""
     result = vector.copy()
     for i in range(len(vector) - 1, -1, -1):
-        result[i] = (result[i] - dot(factor[i, i + 1 :], result[i + 1 :])) / factor[i, i]
+        result[i] = solved = result[i] / factor[i, i]
+        for earlier in span(0, i):
+            result[earlier] -= solved * factor[earlier, i]
     return result
 
 

@@ -63,6 +63,10 @@ def answer_lines(
         raise LadError("Standard input has no rows of data; send CSV text, one row to a line.")
 
     table = _read_first_rows(header, first, options.model_copy(update={"separator": separator}))
+    if len(table.frame) < sum(map(any, first)):  # the reader skipped a title, so the names may be wrong
+        raise LadError(
+            "Standard input has text above its data; send only the header and the rows, or a file."
+        )
     # Labels only have to be kept from the detector here, so their classes do not matter.
     stream = stream_from_table(table, choices.model_copy(update={"normal": []}), settings.on_events)
     if (np.diff(stream.positions) < 0).any():
@@ -70,7 +74,7 @@ def answer_lines(
     for note in stream.notes:
         tell(note)
     parse = _Parser(table, stream.columns, options)
-    monitor, told = Monitor(settings, binned=len(stream.columns) == 2), 0
+    monitor, told = Monitor.of(stream, settings), 0
     for row in chain(first, rows):
         try:
             answer = monitor.step(parse(row))

@@ -29,7 +29,7 @@ class LofWindow:
     def __init__(self, features: int, k: int, size: int, skip_repeats: bool = False) -> None:
         self.k = k
         self.skip_repeats = skip_repeats
-        self.inserted = 0
+        self._inserted = 0
         self._slots: deque[int] = deque()  # oldest first
         self._free = list(range(size))
         self._lists = _Lists(
@@ -62,9 +62,9 @@ class LofWindow:
             distances[self._slots[0]] = np.inf
             self.delete(0)
         slot = self._free.pop()
-        _insert(self._lists, slot, self.inserted, point, distances)
+        _insert(self._lists, slot, self._inserted, point, distances)
         self._slots.append(slot)
-        self.inserted += 1
+        self._inserted += 1
         return slot
 
     def delete(self, position: int) -> None:

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from lad_core.data.phrases import count
+from lad_core.data.phrases import count, quote
+from lad_core.errors import LadError
 from lad_core.online.base import ALARMS, LARGEST, OnlineDetector, Status, Step
 from lad_core.online.scan import Scan
-from lad_core.online.settings import DETECTORS, ScanParams, StreamSettings
+from lad_core.online.settings import DETECTORS, WITH_UNIT, ScanParams, StreamSettings
+from lad_core.online.sources import Stream
 
 BURST_LEVEL = 0.01  # the chance of a false burst in 100 windows
 
@@ -32,6 +34,18 @@ class Monitor:
         self._latest = np.empty(0)  # each column's last known value
         self._recent = np.empty((0, 0))  # a ring of the rows that the rolling features look back on
         self._orange: dict[int, int] = {}  # the detector's number of each pending row: ours
+
+    @classmethod
+    def of(cls, stream: Stream, settings: StreamSettings) -> "Monitor":
+        timed = [
+            text for text in settings.params.values() if isinstance(text, str) and WITH_UNIT.fullmatch(text)
+        ]
+        if timed and not stream.in_seconds:
+            raise LadError(
+                f"{quote(stream.columns[0])} holds plain numbers, so {quote(timed[0])} has no meaning; "
+                "give a number in that column's own unit."
+            )
+        return cls(settings, binned=len(stream.columns) == 2)
 
     @property
     def extra_columns(self) -> list[str]:

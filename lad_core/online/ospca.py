@@ -6,6 +6,8 @@ from lad_core.online.base import RowDetector, Status, Step
 from lad_core.online.principal_direction import PrincipalDirection
 from lad_core.online.settings import PcaParams
 
+RIVALLED = 0.75  # the second variance as a share of the first
+
 
 class OversamplingPca(RowDetector):
     def __init__(self, params: PcaParams | None = None) -> None:
@@ -30,6 +32,11 @@ class OversamplingPca(RowDetector):
                 "osPCA sees only a turn between features, and fewer than two varied during the warm-up, "
                 "so its alarms mean nothing here; add rolling features or use another detector."
             )
+        elif _lacks_a_main_direction(rows):
+            self.notes["round"] = (
+                "The warm-up rows have no clear main direction, so osPCA's scores are partly arbitrary and "
+                "false alarms may be far above the level; use another detector."
+            )
 
     def _score(self, row: np.ndarray) -> float:
         return self.model.scores(row[None]).item()
@@ -50,3 +57,8 @@ class OversamplingPca(RowDetector):
 
     def _model_bytes(self) -> int:
         return self.model.nbytes
+
+
+def _lacks_a_main_direction(rows: np.ndarray) -> bool:
+    second, first = np.linalg.eigvalsh(np.cov(rows.T))[-2:]
+    return bool(second > RIVALLED * first)

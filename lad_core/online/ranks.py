@@ -3,57 +3,37 @@
 Among independent rows every rank is equally likely, so the false-alarm rate is alpha whatever the scores are.
 """
 
+from bisect import bisect_left, insort
+from collections import deque
 from math import nan
 
-import numpy as np
-from numba import njit
+BYTES_PER_SCORE = 40  # a float, and a pointer to it in each order
 
 
 class RecentScores:
     def __init__(self, size: int, alpha: float) -> None:
-        self.alpha = alpha
-        self._arrived = np.empty(size)  # a ring, which tells the score that leaves next
-        self._sorted = np.empty(size)
-        self._added = 0
+        self._size, self._alpha = size, alpha
+        self._arrived: deque[float] = deque()
+        self._sorted: list[float] = []
 
-    def __len__(self) -> int:
-        return min(self._added, len(self._sorted))
+    @property
+    def full(self) -> bool:
+        return len(self._sorted) == self._size
 
     @property
     def nbytes(self) -> int:
-        return self._arrived.nbytes + self._sorted.nbytes
+        return BYTES_PER_SCORE * len(self._sorted)
 
     def judge(self, score: float) -> tuple[float, float]:
         """The threshold (an alarm lies above it) and the score's p-value; NaN while there are too few."""
-        held = len(self)
-        rank = int(self.alpha * (held + 1) + 1e-9)
+        held = len(self._sorted)
+        rank = int(self._alpha * (held + 1) + 1e-9)
         if rank < 1:
             return nan, nan
-        at_least = held - _count_below(self._sorted, held, score)
-        return self._sorted.item(held - rank), (1 + at_least) / (held + 1)
+        return self._sorted[-rank], (1 + held - bisect_left(self._sorted, score)) / (held + 1)
 
     def add(self, score: float) -> None:
-        _add(self._arrived, self._sorted, self._added, score)
-        self._added += 1
-
-
-@njit(cache=True)
-def _count_below(ordered: np.ndarray, held: int, score: float) -> int:
-    below = 0
-    for i in range(held):
-        below += ordered[i] < score
-    return below
-
-
-@njit(cache=True)
-def _add(arrived: np.ndarray, ordered: np.ndarray, added: int, score: float) -> None:
-    size = len(ordered)
-    last = min(added, size - 1)
-    gap = last if added < size else _count_below(ordered, size, arrived[added % size])
-    while gap > 0 and ordered[gap - 1] > score:
-        ordered[gap] = ordered[gap - 1]
-        gap -= 1
-    while gap < last and ordered[gap + 1] < score:
-        ordered[gap] = ordered[gap + 1]
-        gap += 1
-    ordered[gap] = arrived[added % size] = score
+        if self.full:
+            del self._sorted[bisect_left(self._sorted, self._arrived.popleft())]
+        self._arrived.append(score)
+        insort(self._sorted, score)

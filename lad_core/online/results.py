@@ -111,7 +111,7 @@ def runs_of(flags: np.ndarray) -> np.ndarray:
 
 def run_stream(stream: Stream, settings: StreamSettings) -> StreamRun:
     """Judge each row, then learn it."""
-    monitor = Monitor(settings, binned=len(stream.columns) == 2)
+    monitor = Monitor.of(stream, settings)
     names = ["score", "threshold", "p_value", *monitor.extra_columns]
     numbers = np.empty((len(stream.values), len(names)))
     first: list[Status] = []

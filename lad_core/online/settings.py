@@ -11,10 +11,11 @@ from lad_core.params import Params
 from lad_core.registry import Component, Registry
 
 SECONDS = {"s": 1, "min": 60, "h": 3_600, "d": 86_400}
+WITH_UNIT = re.compile(r"\s*(\d+\.?\d*)\s*(s|min|h|d)\s*")
 
 
 def _in_seconds(value: Any) -> Any:
-    match = re.fullmatch(r"\s*(\d+\.?\d*)\s*(s|min|h|d)\s*", value) if isinstance(value, str) else None
+    match = WITH_UNIT.fullmatch(value) if isinstance(value, str) else None
     return float(match[1]) * SECONDS[match[2]] if match else value
 
 
@@ -75,7 +76,7 @@ class RowParams(Params):
         ge=1e-5,
         le=0.5,
         title="False-alarm level",
-        description="The share of normal rows that may raise an alarm.",
+        description="The share of a steady stream's rows that may raise an alarm.",
     )
     scale: Literal["standard", "none"] = Field(
         "standard",

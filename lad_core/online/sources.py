@@ -31,6 +31,12 @@ class Stream:
     regimes: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def in_seconds(self) -> bool:
+        """Whether the times are dates or Unix times, as opposed to numbers in a unit of their own."""
+        times = pd.Series(self.times)
+        return times.dtype.kind == "M" or bool(9e8 < times.min() <= times.max() < 4e9)
+
 
 def stream_from_table(table: Table, choices: ColumnChoices, events: bool = False) -> Stream:
     frame, notes = table.frame, list(table.notes)

@@ -54,7 +54,8 @@ def stream_chart(run: StreamRun, feature: int, start: int, stop: int, cursor: in
     legend = alt.Legend(title=None, orient="bottom", offset=4, columnPadding=18)
     colour = alt.Color("kind:N", scale=alt.Scale(domain=list(key), range=list(key.values())), legend=legend)
     tooltip = [alt.Tooltip(f"{name}:Q", format=",.8~g") for name in ("row", "value", "score")]
-    faint = 0.25 * (len(data["truth"]) <= MOST_SHADED)
+    few = stream.anomalous is None or len(runs_of(stream.anomalous[start:stop] == 1)) <= MOST_SHADED
+    faint = 0.25 if few else 0
 
     def spans(name: str, lower: bool) -> alt.Chart:
         return layer(name).encode(x("start", lower), x2="stop")
@@ -131,7 +132,7 @@ def _clock(run: StreamRun) -> tuple[np.ndarray, Any, str | None]:
         return np.arange(1.0, len(run.table) + 1), "quantitative", "Row"
     if times.dtype.kind == "M":
         return (times - pd.Timestamp(0)).dt.total_seconds().to_numpy() * 1000, "temporal", None
-    if times.iloc[0] > 9e8 and times.iloc[-1] < 4e9:  # Unix time
+    if run.stream.in_seconds:
         return times.to_numpy(np.float64) * 1000, "temporal", None
     return times.to_numpy(np.float64), "quantitative", "Time"
 

@@ -96,3 +96,20 @@ def test_an_anomaly_repeated_about_k_times_becomes_normal():
     scores = [detector.step(row).score for row in rng.normal(20, 0.1, size=(40, 2))]
     assert scores[0] > 10
     assert np.median(scores[25:]) < 1.2
+
+
+def test_a_change_of_regime_does_not_hide_the_anomalies_after_it():
+    rows = np.random.default_rng(0).normal(size=(1200, 3))
+    rows[800:] += 40
+    rows[1100, 0] += 8
+    detector = IncrementalLof()
+    alarms = [step.row for step in map(detector.step, rows) if step.status == Status.RED]
+    assert {800, 1100} <= set(alarms)
+    assert sum(row > 850 for row in alarms) < 10
+
+
+def test_a_sensor_with_few_different_values_still_gets_verdicts():
+    rows = np.random.default_rng(0).normal(50, 6, size=(800, 1)).round()
+    rows[700] = 150
+    detector = IncrementalLof()
+    assert [detector.step(row).status for row in rows][700] == Status.RED

@@ -75,9 +75,18 @@ def test_a_far_row_raises_an_alarm_and_does_no_lasting_harm(name, size):
 
 
 @each_detector
+def test_the_neighbours_of_a_stuck_sensor_are_not_the_top_alarms(name):
+    rows = normal_rows(2000)
+    rows[1100:1400] = 0.1
+    rows[1400:1410] = 0.1 + 0.05 * normal_rows(10)
+    found = scores(build(name), rows)
+    assert found[1400:1410].max() < np.nanquantile(found, 0.9)
+
+
+@each_detector
 def test_memory_is_bounded(name):
     detector = build(name)
-    scores(detector, normal_rows(1100))
+    scores(detector, normal_rows(2200))
     early = detector.nbytes
     scores(detector, normal_rows(3000, seed=1))
     assert detector.nbytes == early > 0

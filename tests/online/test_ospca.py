@@ -82,3 +82,11 @@ def test_no_variance_or_one_feature_scores_zero_and_warns(form, rows):
     steps = [detector.step(row) for row in rows]
     assert {(step.status, step.score) for step in steps[20:]} == {(Status.NORMAL, 0)}
     assert "mean nothing" in detector.notes["blind"]
+
+
+def test_data_without_a_main_direction_is_pointed_out():
+    for rows, notes in ((stretched(500), []), (np.random.default_rng(0).normal(size=(500, 10)), ["round"])):
+        detector = OversamplingPca()
+        for row in rows:
+            detector.learn(row)
+        assert list(detector.notes) == notes

@@ -97,6 +97,8 @@ def test_each_line_is_answered_before_the_next_is_sent():
         ("--detector scan", "a,b\n1,2\n", "needs each event's time"),
         ("--detector scan", "time\n5\n4\n", "Row 2: An event is earlier"),
         ("--detector scan", "when\n01/02/2024 10:00\n", "--day-first"),
+        ("--detector scan --set window=1d", "date\n1851.2\n", "own unit"),
+        ("--detector ilof", "Plant 4,\nflow,label\n1.5,0\n2.5,1\n3.1,0\n", "text above its data"),
         ("absent.csv --detector ilof", "", "absent.csv"),
     ],
 )
