@@ -6,7 +6,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from pages.ui import session
-from pages.ui.layout import showing_errors
+from pages.ui.layout import page_file, showing_errors
 from pages.ui.visitors import VisitorCookie
 
 PAGES = {
@@ -20,7 +20,7 @@ PAGES = {
     "Decide": [("compare", "Compare", "compare_arrows"), ("score", "Score new data", "rule")],
     "Live": [("stream", "Stream", "monitor_heart"), ("recurring", "Recurring concepts", "cycle")],
 }
-FOLDER = Path(__file__).parent / "pages"
+PICTURES = Path(__file__).parent / "pages" / "ui"
 # The theme has no setting for these, and a projector has no width to spare.
 _NARROW_MARGINS = "<style>.stMainBlockContainer { padding-inline: 2.5rem; max-width: 1500px; }</style>"
 
@@ -28,16 +28,16 @@ _NARROW_MARGINS = "<style>.stMainBlockContainer { padding-inline: 2.5rem; max-wi
 def main() -> None:
     st.set_page_config(
         page_title="LAD Lab",
-        page_icon=str(FOLDER / "ui" / "icon.svg"),
+        page_icon=str(PICTURES / "icon.svg"),
         layout="wide",
         initial_sidebar_state=220,
     )
     st.html(_NARROW_MARGINS)
-    st.logo(str(FOLDER / "ui" / "logo.svg"), size="large")
+    st.logo(str(PICTURES / "logo.svg"), size="large")
     page = st.navigation(
         {
             section: [
-                st.Page(FOLDER / f"{name}.py", title=title, icon=f":material/{icon}:")
+                st.Page(page_file(name), title=title, icon=f":material/{icon}:")
                 for name, title, icon in pages
             ]
             for section, pages in PAGES.items()

@@ -10,7 +10,7 @@ from lad_core.scenarios.scenario import Blueprint
 from lad_core.spec import Spec, parse_toml
 from pages.ui import experiment_form, runs, scenario_cache, session
 from pages.ui.forms import typed
-from pages.ui.layout import header, needs, showing_errors
+from pages.ui.layout import header, needs, page_file, showing_errors
 from pages.ui.text import plain
 
 COSTLY_SECONDS = 120
@@ -40,7 +40,7 @@ def run_bar(spec: Spec, blueprint: Blueprint) -> None:
         st.download_button("Spec", spec.to_toml, "spec.toml", on_click="ignore", icon=":material/download:")
         if st.button("Run", type="primary", icon=":material/play_arrow:", width=120):
             run = session.workspace().start(spec, st.session_state.get("scheduler"), blueprint)
-            st.switch_page("pages/results.py", query_params={"run": run.id})
+            st.switch_page(page_file("results"), query_params={"run": run.id})
     if seconds > COSTLY_SECONDS:
         st.warning(
             f"This is a costly run: roughly {estimate.in_words(seconds)}. Cumulative, OC-SVM and pyod's own "
@@ -59,7 +59,7 @@ def sweep_form(spec: Spec) -> None:
             if st.button("Run the sweep", icon=":material/play_arrow:"):
                 values = [typed(part) for part in text.replace(",", " ").split()]
                 sweep = session.workspace().start_sweep(spec, axis, values, st.session_state.get("scheduler"))
-                st.switch_page("pages/compare.py", query_params={"sweep": sweep})
+                st.switch_page(page_file("compare"), query_params={"sweep": sweep})
 
 
 with st.container(horizontal=True, vertical_alignment="center"):

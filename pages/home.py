@@ -6,6 +6,7 @@ import streamlit as st
 
 from lad_core.demo import DEMO
 from pages.ui import session
+from pages.ui.layout import page_file
 
 st.title("Anomaly detectors forget. See how much, and what stops it.", anchor=False)
 st.markdown(
@@ -20,11 +21,11 @@ with st.container(horizontal=True):
         run = session.workspace().start(Spec.from_dict(DEMO))
         if not session.table("data"):
             session.replace(DEMO)
-        st.switch_page("pages/results.py", query_params={"run": run.id})
+        st.switch_page(page_file("results"), query_params={"run": run.id})
     if st.button("Use my own data", icon=":material/upload:"):
-        st.switch_page("pages/data.py")
+        st.switch_page(page_file("data"))
     if st.button("Watch forgetting happen", icon=":material/cycle:"):
-        st.switch_page("pages/recurring.py")
+        st.switch_page(page_file("recurring"))
 with st.container(border=True, width=1100):
     st.image((Path(__file__).parent / "ui" / "forgetting.svg").read_text(encoding="utf-8"), width="stretch")
 st.caption("The demo runs a real experiment on generated solar-plant data. It takes a few seconds.")
@@ -37,5 +38,5 @@ with st.grid(4, min_column_width=170, border=True, width=1100):
         ("results", "4 · Results", "Read the verdict and take the report."),
     ):
         with st.container(gap="xxsmall"):
-            st.page_link(f"pages/{page}.py", label=f"**{title}**")
+            st.page_link(page_file(page), label=f"**{title}**")
             st.caption(text)

@@ -95,7 +95,7 @@ class Cell:
         line = alt.Chart(pd.DataFrame({"start": [0]})).mark_rule(
             color=MUTED, strokeDash=[5, 3], strokeWidth=2
         )
-        return (bars + line.encode(x="start:Q")).properties(height=260)
+        return (bars + line.encode(x="start:Q")).properties(height=300)
 
     def roc_chart(self) -> Chart:
         curves = []
@@ -111,7 +111,7 @@ class Cell:
             curves.append(pd.DataFrame(curve))
         colours = alt.Scale(domain=["This cell", "Just learned"], range=[STRATEGY_COLOURS["naive"], MUTED])
         return (
-            alt.Chart(pd.concat(curves), height=260)
+            alt.Chart(pd.concat(curves), height=300)
             .mark_line(strokeWidth=2.5)
             .encode(
                 x=alt.X("alarms:Q", title="Normal rows flagged", axis=alt.Axis(format="%")),

@@ -10,7 +10,7 @@ import pandas as pd
 from lad_core.errors import LadError
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
 from lad_core.reporting.images import Chart
-from lad_core.reporting.style import labelled_axis
+from lad_core.reporting.style import label_angle, labelled_axis
 from lad_core.runs.results import Results
 
 HOW_TO_READ = (
@@ -119,12 +119,16 @@ def _heatmap(
     cells = pd.DataFrame({"row": row, "column": column, "value": matrix[row, column].round(4)})
     cells["row_name"], cells["column_name"] = np.array(rows)[row], np.array(columns)[column]
     cells["outlined"] = np.append(outlined, np.full(len(rows), -1))[row] == column
-    crowded = len(columns) * max(map(len, columns)) > 32
-    base = alt.Chart().encode(
+    angle = label_angle(columns)
+    base = alt.Chart().transform_calculate(
+        said="datum.row_name + ', ' + datum.column_name + ': ' + datum.value"
+    )
+    base = base.encode(
+        description="said:N",
         x=alt.X(
             "column:O",
             title=titles[1],
-            axis=labelled_axis(columns, labelAngle=0 if not crowded else -35 if len(columns) <= 10 else -90),
+            axis=labelled_axis(columns, labelAngle=angle),
         ).scale(domain=list(range(len(columns))), paddingInner=0.04),
         y=alt.Y("row:O", title=titles[0], axis=labelled_axis(rows)).scale(
             domain=list(range(len(rows))), paddingInner=0.04 if len(rows) <= 40 else 0
@@ -154,6 +158,6 @@ def _heatmap(
             base.mark_text(fontSize=11).encode(text=alt.Text("value:Q", format=f".{digits}f"), color=ink)
         )
     height = (
-        int(np.clip(15 * len(rows), 170, 380)) + 60 + (3 * min(20, max(map(len, columns))) if crowded else 0)
+        int(np.clip(15 * len(rows), 170, 380)) + 60 + (3 * min(20, max(map(len, columns))) if angle else 0)
     )
     return alt.layer(*layers, data=cells).properties(height=height)

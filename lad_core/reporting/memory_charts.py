@@ -22,7 +22,7 @@ def routing_chart(results: Results, task: Task) -> Chart:
     experts = [f"Expert {number + 1}" for number in range(rows["number"].max() + 1)]
     return (
         alt.Chart(rows, height=90 + 24 * max(len(names), 5))
-        .mark_bar()
+        .mark_bar(strokeWidth=0.6)
         .encode(
             x=alt.X("start:Q", title="The concept's test rows, in order", axis=alt.Axis(format="%")).scale(
                 domain=[0, 1], clamp=True
@@ -30,6 +30,7 @@ def routing_chart(results: Results, task: Task) -> Chart:
             x2="end:Q",
             y=alt.Y("concept:O", title="True concept", axis=labelled_axis(names)),
             color=alt.Color("expert:N", scale=concept_scale(experts), legend=alt.Legend(title=None)),
+            stroke=alt.Stroke("expert:N", scale=concept_scale(experts), legend=None),
             tooltip=[alt.Tooltip("expert:N", title="Scored by"), alt.Tooltip("rows:Q", title="Rows")],
         )
     )

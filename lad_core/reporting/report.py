@@ -24,7 +24,7 @@ def html_report(results: Results) -> str:
     verdict, manifest, experiment = judge(results), results.run.manifest, results.run.experiment
     detector = verdict.pick[0] if verdict.pick else results.detectors[0]
     insight = Insight.of(results.run.blueprint(results.tasks[0].scenario_key))
-    board = tables.leaderboard(results).dropna(axis=1, how="all")
+    quality, costs = tables.quality_and_costs(tables.leaderboard(results).dropna(axis=1, how="all"))
     first_seeds = {(task.detector, task.strategy): task.seed for task in reversed(results.tasks)}
     comparisons = verdict.comparisons
     if comparisons is not None:
@@ -45,8 +45,8 @@ def html_report(results: Results) -> str:
         setting=SETTINGS[experiment.setting],
         experiment=experiment,
         level=LEVEL,
-        quality=board.iloc[:, : board.columns.get_loc("Fit (s)")],
-        costs=board[["Detector", "Strategy", *board.loc[:, "Fit (s)":].columns]],
+        quality=quality,
+        costs=costs,
         comparisons=comparisons,
         paper=tables.paper_layout([results]) if manifest.table1 else None,
         paper_source=tables.PAPER,

@@ -9,11 +9,23 @@ import pandas as pd
 from lad_core.metrics import CELL_METRICS, first_steps
 from lad_core.reporting.images import Chart
 from lad_core.reporting.names import detector_title, strategy_title
-from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, concept_scale, labelled_axis, strategy_colour
+from lad_core.reporting.style import (
+    ANOMALY,
+    MUTED,
+    NORMAL,
+    concept_scale,
+    label_angle,
+    labelled_axis,
+    strategy_colour,
+)
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 
 SUMMARIES = {"lifelong": "Lifelong", "bwt": "BWT", "fwt": "FWT", "forgetting": "Forgetting"}
+
+
+def summary_title(summary: str, metric: str) -> str:
+    return f"{SUMMARIES[summary]}{'' if summary == 'lifelong' else ' in'} {CELL_METRICS[metric]}"
 
 
 def _titled(rows: pd.DataFrame) -> pd.DataFrame:
@@ -26,7 +38,15 @@ def _by_strategy(strategies: Sequence[str], legend: bool = True) -> alt.Color:
     scale = alt.Scale(
         domain=list(map(strategy_title, strategies)), range=list(map(strategy_colour, strategies))
     )
-    shown = alt.Legend(title=None, orient="top", columns=4, labelLimit=260, symbolOpacity=1)
+    shown = alt.Legend(
+        title=None,
+        orient="top",
+        columns=4,
+        labelLimit=260,
+        symbolOpacity=1,
+        symbolType="circle",
+        symbolStrokeWidth=0,
+    )
     return alt.Color("strategy:N", scale=scale, legend=shown if legend else None)
 
 
@@ -37,7 +57,7 @@ def _tooltips(title: str, field: str = "value") -> list[alt.Tooltip]:
 
 def summary_bars(results: Results, summary: str = "lifelong", metric: str = "roc_auc") -> Chart:
     """The mean over seeds, with a line from the lowest seed to the highest."""
-    title = f"{SUMMARIES[summary]} {CELL_METRICS[metric]}"
+    title = summary_title(summary, metric)
     grouped = _titled(results.lifelong(metric)).groupby(["detector", "strategy"], sort=False)[summary]
     rows = grouped.agg(value="mean", low="min", high="max").dropna().reset_index()
     base = alt.Chart(rows).encode(
@@ -77,7 +97,9 @@ def gap_chart(results: Results, metric: str = "roc_auc") -> Chart:
         alt.Chart(rows)
         .mark_circle(opacity=1)
         .encode(
-            x=alt.X("value:Q", title=title, scale=alt.Scale(zero=False, padding=16, nice=False)),
+            x=alt.X("value:Q", title=title, scale=alt.Scale(zero=False, padding=16, nice=False)).axis(
+                tickCount=8
+            ),
             y=y,
             size=alt.Size("area:Q", scale=None),
             color=_by_strategy(results.strategies),
@@ -121,10 +143,7 @@ def cost_chart(results: Results, cost: str = "time") -> Chart:
 def _step_axis(results: Results, task: Task) -> alt.X:
     scenario = results.scenario(task)
     names = [scenario["names"][concept] for concept in scenario["sequence"]]
-    crowded = len(names) * max(map(len, names)) > 45
-    return alt.X(
-        "step:O", title="After learning", axis=labelled_axis(names, labelAngle=-90 if crowded else 0)
-    )
+    return alt.X("step:O", title="After learning", axis=labelled_axis(names, labelAngle=label_angle(names)))
 
 
 def _seen(results: Results, task: Task, metric: str) -> pd.DataFrame:
@@ -139,9 +158,9 @@ def _seen(results: Results, task: Task, metric: str) -> pd.DataFrame:
 def concept_curves(results: Results, task: Task, metric: str = "roc_auc") -> Chart:
     """Each concept from the moment it is learned."""
     names, title = results.scenario(task)["names"], CELL_METRICS[metric]
-    legend = alt.Legend(title=None, orient="bottom", columns=3) if len(names) <= 9 else None
+    legend = alt.Legend(title=None, labelLimit=110) if len(names) <= 12 else None
     return (
-        alt.Chart(_seen(results, task, metric), height=320)
+        alt.Chart(_seen(results, task, metric), height=380)
         .mark_line(point=len(results.matrix(task)) <= 40, strokeWidth=2)
         .encode(
             x=_step_axis(results, task),
@@ -163,21 +182,17 @@ def strategy_curves(results: Results, detector: str, metric: str = "roc_auc") ->
     )
     rows = _titled(rows.groupby(["detector", "strategy", "step"])["value"].mean().reset_index())
     title = f"{CELL_METRICS[metric]} on all learned so far"
-    return (
-        alt.Chart(
-            rows.assign(step=rows["step"] + 1, width=np.where(rows["strategy"] == "MSTE", 7, 2.5)), height=300
-        )
-        .mark_line(strokeCap="round")
-        .encode(
-            x=alt.X(
-                "step:Q", title="Concepts learned", axis=alt.Axis(tickMinStep=1, format="d", grid=False)
-            ).scale(zero=False, nice=False),
-            y=alt.Y("value:Q", title=title, scale=alt.Scale(zero=False)),
-            color=_by_strategy(list(dict.fromkeys(task.strategy for task in tasks))),
-            strokeWidth=alt.StrokeWidth("width:Q", scale=None),
-            tooltip=_tooltips(title),
-        )
+    steps = alt.Axis(tickMinStep=1, format="d", grid=False)
+    lines = alt.Chart(rows.assign(step=rows["step"] + 1), height=360).encode(
+        x=alt.X("step:Q", title="Concepts learned", axis=steps, scale=alt.Scale(zero=False, nice=False)),
+        y=alt.Y("value:Q", title=title, scale=alt.Scale(zero=False, padding=10, nice=False)),
+        color=_by_strategy(list(dict.fromkeys(task.strategy for task in tasks))),
+        tooltip=_tooltips(title),
     )
+    # MSTE is a band behind the others, so that a line that reaches it still shows.
+    yardstick = lines.transform_filter("datum.strategy == 'MSTE'").mark_line(strokeWidth=10, opacity=0.4)
+    others = lines.transform_filter("datum.strategy != 'MSTE'")
+    return yardstick + others.mark_line(strokeWidth=2.5, point=len(rows) <= 100)
 
 
 def runs_chart(runs: Sequence[Results], labels: Sequence[str], title: str, detector: str) -> Chart:
@@ -187,7 +202,7 @@ def runs_chart(runs: Sequence[Results], labels: Sequence[str], title: str, detec
     strategies = list(rows["strategy"].unique())
     grouped = _titled(rows).groupby(["detector", "strategy", "place"])["lifelong"]
     base = alt.Chart(grouped.agg(value="mean", low="min", high="max").reset_index()).encode(
-        x=alt.X("place:O", title=title, axis=labelled_axis(labels, labelAngle=0)),
+        x=alt.X("place:O", title=title, axis=labelled_axis(labels, labelAngle=label_angle(labels))),
         color=_by_strategy(strategies),
         tooltip=_tooltips("Lifelong ROC-AUC"),
     )

@@ -73,3 +73,10 @@ def labelled_axis(names: Sequence[str], **options: Any) -> alt.Axis:
         labelPadding=4,
         **options,
     )
+
+
+def label_angle(names: Sequence[str]) -> int:
+    """For an x axis half a page wide."""
+    if len(names) * max(map(len, names)) <= 32:
+        return 0
+    return -35 if len(names) <= 10 else -90

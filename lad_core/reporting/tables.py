@@ -51,6 +51,12 @@ def leaderboard(results: Results, metric: str = "roc_auc") -> pd.DataFrame:
     return table.sort_values(main, ascending=metric in LOWER_IS_BETTER, kind="stable").reset_index(drop=True)
 
 
+def quality_and_costs(board: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The leaderboard in two halves, each of which fits a page."""
+    costs = list(board.columns[board.columns.get_loc("Fit (s)") :])
+    return board.drop(columns=costs), board[["Detector", "Strategy", *costs]]
+
+
 def variant(results: Results) -> str:
     """CC, CR or R; or else γ and λ by name."""
     spec = results.run.manifest.spec

@@ -44,7 +44,7 @@ def seconds(size: Size, detector: Choice, strategies: Sequence[Choice]) -> float
     """For one seed of one detector, whose strategies share what they can."""
     cost = _COSTS.get(detector.name, _unknown_cost)
     neural = detector.name in ("vae", "autoencoder")
-    effort = detector.params.get("epochs", 10) / 10 if neural else 1
+    effort = detector.params.get("epochs", 10) / 10 if neural else detector.params.get("nu", 0.1) / 0.1
     visits = np.array(size.visits)
     work: dict[str, float] = {}
     for index, strategy in enumerate(strategies):

@@ -12,6 +12,7 @@ from typing import Any
 from uuid import uuid4
 
 from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import process_executor
 
 from lad_core.errors import LadError
 
@@ -44,6 +45,8 @@ def _numbered(job: int, work: Callable[[], Any]) -> tuple[int, Any]:
 
 def _end_with_parent(parent: int) -> None:
     """However the parent ends, no worker is left behind."""
+    # loky would take importing torch for a memory leak, and restart the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2**31
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NoReturn
 
 import streamlit as st
 
 from lad_core.errors import LadError
 from pages.ui.text import plain
+
+
+def page_file(name: str) -> Path:
+    return Path(__file__).parents[1] / f"{name}.py"
 
 
 def header(title: str, lead: str) -> None:
@@ -30,13 +35,13 @@ def showing_errors() -> Iterator[None]:
 def needs(message: str, page: str, label: str) -> NoReturn:
     """End a page that was opened out of order, with a link to what comes first."""
     st.info(message, icon=":material/info:")
-    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+    st.page_link(page_file(page), label=label, icon=":material/arrow_forward:")
     st.stop()
 
 
 def next_step(page: str, label: str) -> None:
     if st.button(label, type="primary", icon=":material/arrow_forward:", icon_position="right"):
-        st.switch_page(f"pages/{page}.py")
+        st.switch_page(page_file(page))
 
 
 def confirm(question: str, action: Callable[[], None]) -> None:

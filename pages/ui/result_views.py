@@ -15,13 +15,14 @@ from lad_core.runs.results import Results
 from pages.ui import runs
 from pages.ui.cell_view import cell_dialog
 from pages.ui.charts import show_chart
-from pages.ui.layout import bullet_list
+from pages.ui.layout import bullet_list, showing_errors
 from pages.ui.tables import show_table
 from pages.ui.text import plain
 
 MEAN = -1
 
 
+@st.fragment
 def tabs(results: Results, verdict: Verdict) -> None:
     views = {
         "Heatmaps": _heatmaps,
@@ -37,7 +38,7 @@ def tabs(results: Results, verdict: Verdict) -> None:
         st.tabs(list(views), key="results-view", on_change="rerun"), views.values(), strict=True
     ):
         if tab.open:
-            with tab:
+            with tab, showing_errors():
                 view(results, front)
 
 
@@ -128,7 +129,13 @@ def _heatmap(results: Results, detector: str, strategy: str, seed: int | None, m
 def _leaderboard(results: Results, front: str) -> None:
     metric, key = _metric(), runs.identity(results.run)
     how = "Means over seeds, best first; ± is their standard deviation. Point at a heading for its meaning."
-    show_table("Leaderboard", _table((key, metric), partial(tables.leaderboard, results, metric)), how)
+    quality, costs = tables.quality_and_costs(
+        _table((key, metric), partial(tables.leaderboard, results, metric))
+    )
+    show_table("Leaderboard", quality, how)
+    st.subheader("Costs", anchor=False)
+    how = "As if each ran alone: the time to learn all concepts, and to score every test row once at the end."
+    show_table("Costs", costs, how)
     if results.run.manifest.table1:
         st.subheader("Beside the paper", anchor=False)
         preset = "" if results.run.manifest.spec.get("preset") else " This run does not use the paper preset."
@@ -144,7 +151,7 @@ def _charts(results: Results, front: str) -> None:
         show_chart("Gap", (key, metric), partial(result_charts.gap_chart, results, metric), how)
     with st.grid(2, min_column_width=420):
         for summary, title in result_charts.SUMMARIES.items():
-            with st.card(f"{title} {CELL_METRICS[metric]}"):
+            with st.card(result_charts.summary_title(summary, metric)):
                 how = f"{GLOSSARY[title]} Lines span the seeds."
                 show_chart(
                     title, (key, metric), partial(result_charts.summary_bars, results, summary, metric), how

@@ -1,0 +1,123 @@
+"""The first page, and clicks with NSL-KDD loaded, against a one-line Streamlit app."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from browser import chromium, go_to, serving, settle
+from common import data_table, parser, show
+
+import lad_core
+from lad_core.workspace import Workspace
+
+APP = Path(__file__).parents[1] / "app.py"
+
+# From the click until the server has finished and the browser has painted what it sent.
+STOPWATCH = """() => {
+  const app = document.querySelector('[data-test-script-state]');
+  let start, ran = false;
+  addEventListener('pointerdown', () => start = performance.now(), {capture: true, once: true});
+  window.clickTime = new Promise(done => new MutationObserver((_, observer) => {
+    if (app.dataset.testScriptState != 'notRunning') { ran = true; return; }
+    if (!ran) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+  }).observe(app, {attributes: true}));
+}"""
+
+
+def first_page(browser, script, text, home):
+    page = browser.new_context().new_page()
+    start = time.perf_counter()
+    with serving(script, home) as url:
+        page.goto(url)
+        page.get_by_text(text).wait_for()
+        seconds = time.perf_counter() - start
+    page.close()
+    return 1000 * seconds
+
+
+def click_time(page, target):
+    page.evaluate(STOPWATCH)
+    target.click()
+    milliseconds = page.evaluate("window.clickTime")
+    settle(page)
+    return milliseconds
+
+
+def rounds(page, targets, count=5):
+    """Each target's first click, and the median of the later ones."""
+    times = np.array([[click_time(page, target) for target in targets.values()] for _ in range(count + 1)])
+    return {name: (column[0], np.median(column[1:])) for name, column in zip(targets, times.T, strict=True)}
+
+
+def our_clicks(page):
+    def tabs(where, *names):
+        return {f"{where}: {name}": page.get_by_role("tab", name=name) for name in names}
+
+    go_to(page, "Data")
+    go_to(page, "Scenario")
+    times = rounds(page, tabs("Scenario", "Sizes", "Distances", "What sets each apart", "Map"))
+    times |= rounds(
+        page, {f"Scenario: {name}": page.get_by_role("radio", name=name, exact=True) for name in ("CR", "CC")}
+    )
+    go_to(page, "Experiment")
+    times |= rounds(page, {"Experiment: a detector": page.get_by_role("button", name="k-NN")})
+    go_to(page, "Results")
+    times |= rounds(page, tabs("Results", "Leaderboard", "Charts", "Learning curves", "Heatmaps"))
+    links = page.get_by_test_id("stSidebarNav").get_by_role("link")
+    return times | rounds(
+        page,
+        {
+            f"Open {name}": links.filter(has_text=name).first
+            for name in ("Data", "Scenario", "Experiment", "Results")
+        },
+    )
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--home", type=Path, help="keep the workspace here, to save the run next time")
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+        home, one_line = options.home or Path(scratch), Path(scratch, "one_line.py")
+        one_line.write_text('__import__("streamlit").button("One line")')
+        experiment = {
+            "detectors": ["iforest", "lof", "copod", "ocsvm", "vae"],
+            "strategies": ["naive", "mste", "replay", "concept-memory"],
+            "seeds": [0, 1, 2, 3, 4],
+        }
+        spec = {
+            "data": data_table(options.data, "nsl-kdd"),
+            "scenario": {"concepts": 20},
+            "experiment": experiment,
+        }
+        lad_core.run(spec, out=home / "runs" / "large")
+        Workspace(home).save_draft(spec)
+
+        apps = ((one_line, "One line"), (APP, "Run the demo"))
+        theirs, ours = np.median(
+            [[first_page(browser, *app, home) for app in apps] for _ in range(5)], axis=0
+        )
+        show(
+            "From launch to the first page",
+            pd.DataFrame([{"one line, ms": theirs, "ours, ms": ours, "ratio": f"{ours / theirs:.2f}"}]),
+            0,
+        )
+
+        page = browser.new_context(viewport={"width": 1280, "height": 1400}).new_page()
+        with serving(one_line, home) as url:
+            page.goto(url)
+            settle(page)
+            [(_, baseline)] = rounds(page, {"": page.get_by_role("button", name="One line")}, 11).values()
+        with serving(APP, home) as url:
+            page.goto(url)
+            table = pd.DataFrame(our_clicks(page), index=["first, ms", "later, ms"]).T.rename_axis("click")
+        table["later / one line"] = (table["later, ms"] / baseline).map("{:.1f}".format)
+        show(f"Clicks; the one-line app's takes {baseline:.0f} ms", table, 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""The dashboard in real Chromium, as a new user meets it."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from samples import regimes
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")]
+expect.set_options(timeout=60_000)
+
+
+@contextmanager
+def dashboard(home, *options):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [Path(sys.executable).with_name("lad"), "app", "--no-browser", "--port", str(port), *options]
+    server = psutil.Popen(command, env=os.environ | {"LAD_HOME": str(home)}, stdout=subprocess.DEVNULL)
+    try:
+        while not (listening := [c.laddr for c in server.net_connections() if c.status == "LISTEN"]):
+            assert server.poll() is None
+            time.sleep(0.1)
+        assert listening == [("127.0.0.1", port)]
+        yield f"http://localhost:{port}"
+    finally:
+        server.kill()
+        server.wait()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+
+
+def new_page(browser, url, **options):
+    """A page that fails the test if it asks anything but the dashboard for anything."""
+    page = browser.new_context(viewport={"width": 1280, "height": 720}, **options).new_page()
+    page.set_default_timeout(60_000)
+    page.elsewhere = []
+    page.on("request", lambda r: r.url.startswith((url, "data:", "blob:")) or page.elsewhere.append(r.url))
+    page.goto(url)
+    return page
+
+
+def press(page, name):
+    page.get_by_role("button", name=re.compile(f"{name}$")).first.click()
+
+
+def download_report(page, path):
+    expect(page.get_by_text("ranks an anomaly above")).to_be_visible()
+    with page.expect_download() as download:
+        press(page, "Report")
+    download.value.save_as(path)
+    return path
+
+
+def test_the_demo_reaches_a_verdict_and_a_report_in_two_clicks(browser, tmp_path):
+    with dashboard(tmp_path / "home") as url:
+        page = new_page(browser, url)
+        press(page, "Run the demo")
+        page.wait_for_url(re.compile("results"))
+        page.reload()
+        report = download_report(page, tmp_path / "report.html")
+
+        forgotten = page.locator('path[aria-label^="humid haze, clear winter"]').first
+        forgotten.click(force=True)
+        dialog = page.get_by_role("dialog")
+        expect(dialog).to_contain_text(
+            re.compile(r"Naive with .+, tested on clear winter after learning humid haze")
+        )
+        expect(dialog).to_contain_text("Anomalies that look most normal")
+        expect(dialog.locator(".vega-embed svg.marks")).to_have_count(4)
+        assert page.elsewhere == []
+
+    with dashboard(tmp_path / "home") as url:  # a restart, and a cold deep link
+        page = new_page(browser, url)
+        page.goto(f"{url}/results")
+        expect(page.get_by_text("ranks an anomaly above")).to_be_visible()
+        expect(page.get_by_test_id("stSidebarNav")).to_contain_text("Score new data")
+
+    offline = new_page(browser, report.as_uri(), offline=True)
+    expect(offline.get_by_text("This data is generated.")).to_be_visible()
+    assert (
+        offline.evaluate(
+            "[...document.images].every(image => image.naturalWidth > 0) && document.images.length"
+        )
+        > 8
+    )
+    assert offline.elsewhere == []
+
+
+def test_an_own_file_reaches_a_report_in_ten_clicks_and_its_names_stay_text(browser, tmp_path):
+    odd = {"x0": "<script>", "x1": "![x](http://127.0.0.1:9/y)", "x2": "=1+1", "x3": "it's a.b[0]"}
+    regimes().rename(columns=odd).assign(**{"![c](http://127.0.0.1:9/c)": 1}).to_csv(
+        tmp_path / "own.csv", index=False
+    )
+    with dashboard(tmp_path / "home") as url:
+        page = new_page(browser, url)
+        page.goto(f"{url}/scenario")  # a cold deep link, out of order
+        page.get_by_role("link", name="Go to Data").click()  # 1
+        page.locator("input[type=file]").set_input_files(tmp_path / "own.csv")  # 2 and 3
+        press(page, "Next: build a scenario.*")  # 4
+        page.get_by_role("tab", name="What sets each apart").click()  # 5, optional
+        for name in ("<script>", "=1+1", "it's a.b[0]"):
+            expect(page.locator(".vega-embed")).to_contain_text(name)
+        expect(page.get_by_text("![c](http")).to_be_visible()
+        press(page, "Next: set up the experiment.*")  # 6
+        press(page, "Run")  # 7
+        report = download_report(page, tmp_path / "report.html")  # 8
+        expect(page.get_by_text("Lifelong 0.").first).to_be_visible()
+        assert page.elsewhere == []
+    assert "own.csv" in report.read_text()
+
+
+def test_visitors_of_a_shared_dashboard_see_only_their_own(browser, tmp_path):
+    regimes().to_csv(tmp_path / "secret.csv", index=False)
+    with dashboard(tmp_path / "home", "--share", "localhost", "--address", "127.0.0.1") as url:
+        first, second = new_page(browser, url), new_page(browser, url)
+        first.goto(f"{url}/data")
+        first.locator("input[type=file]").set_input_files(tmp_path / "secret.csv")
+        expect(first.get_by_role("heading", name="secret.csv")).to_be_visible()
+        first.reload()
+        expect(first.get_by_role("heading", name="secret.csv")).to_be_visible()
+        second.goto(first.url.replace("/data", "/experiment"))
+        expect(second.get_by_text("First choose the data")).to_be_visible()
+        first.goto(f"{url}/experiment")
+        expect(first.get_by_text("Sweep", exact=True)).to_be_visible()
+        expect(first.get_by_text("Dask")).to_have_count(0)

@@ -1,0 +1,200 @@
+"""Each page's content, through Streamlit's AppTest."""
+
+import time
+from pathlib import Path
+
+import pytest
+from samples import regimes, write_spec
+from streamlit.testing.v1 import AppTest
+
+import lad_core
+from lad_core.runs.results import Results
+from lad_core.spec import Spec
+from lad_core.workspace import Workspace
+from pages.ui.text import plain
+
+ENTRY = Path(__file__).parent / "app_entry.py"
+PAGES = Path(__file__).parents[1] / "pages"
+
+
+def visit(page, draft=None):
+    app = AppTest.from_file(str(ENTRY), default_timeout=60)
+    if draft:
+        app.session_state["draft"] = draft
+    app.run()
+    return checked(app.switch_page(str(PAGES / f"{page}.py")).run())
+
+
+def checked(app):
+    assert not app.exception
+    return app
+
+
+def text_of(app):
+    kinds = ("title", "subheader", "markdown", "caption", "info", "warning", "error")
+    return (
+        " ".join(element.value for kind in kinds for element in app.get(kind))
+        .replace("\\", "")
+        .replace("\u2060", "")
+    )
+
+
+def charts_of(app):
+    return len(app.get("vega_lite_chart"))
+
+
+def click(app, label):
+    return checked(next(button for button in app.button if button.label == label).click().run())
+
+
+def open_tab(app, key, label):
+    app.session_state[key] = label
+    return checked(app.run())
+
+
+def wait_for_runs():
+    runs = Workspace.local().runs()[0]
+    while any(run.status().active for run in runs):
+        time.sleep(0.1)
+    return [Results(run) for run in runs]
+
+
+@pytest.fixture
+def draft(tmp_path):
+    return Spec.load(write_spec(tmp_path)).to_dict()
+
+
+def test_home_says_what_forgetting_is():
+    app = visit("home")
+    assert "forgets" in text_of(app)
+    assert app.button[0].label == "Run the demo"
+
+
+@pytest.mark.parametrize(
+    ("page", "needed"),
+    [
+        ("scenario", "Data"),
+        ("experiment", "Data"),
+        ("results", "Experiment"),
+        ("compare", "Experiment"),
+        ("score", "Experiment"),
+    ],
+)
+def test_a_page_opened_out_of_order_links_to_what_comes_first(page, needed):
+    app = visit(page)
+    assert app.info
+    assert [link.proto.label for link in app.get("page_link")] == [f"Go to {needed}"]
+
+
+def test_the_scenario_page_builds_shows_and_refuses(draft):
+    app = visit("scenario", draft)
+    assert "3 concepts" in text_of(app)
+    assert "Suggested for this data: 3" in text_of(app)
+    for view in ("Map", "Sizes", "Distances", "What sets each apart"):
+        assert charts_of(open_tab(app, "scenario-view", view)) == 1
+    app.button_group("variant").set_value("R").run()
+    assert (app.selectbox("gamma").value, app.selectbox("lambda").value) == ("random", "random")
+    app.number_input("concepts").set_value(150).run()
+    assert "ask for at most 60" in text_of(checked(app))
+    app.selectbox("phi").set_value("column").run()
+    assert (app.selectbox("phi-column").value, list(app.error)) == ("site", [])
+    assert app.session_state["draft"]["data"] == draft["data"]
+
+
+def test_the_draft_survives_a_refresh_and_tabs_keep_their_own(draft):
+    first, second = visit("scenario", draft), visit("scenario", draft)
+    first.number_input("concepts").set_value(4).run()
+    second.number_input("concepts").set_value(2).run()
+    refreshed = AppTest.from_file(str(ENTRY), default_timeout=60)
+    refreshed.query_params["draft"] = first.query_params["draft"]
+    assert refreshed.run().session_state["draft"]["scenario"]["concepts"] == 4
+
+
+def test_the_experiment_page_offers_only_what_can_run_and_says_why(draft):
+    app = visit("experiment", draft)
+    assert "needs the VAE or the autoencoder: EWC, LwF, A-GEM, DER++" in text_of(app)
+    app.button_group("pick-Detectors").set_value(["vae"]).run()
+    assert "EWC" in app.button_group("pick-Strategies").options
+    app.button_group("setting").set_value("concept-agnostic").run()
+    assert "EWC" not in app.button_group("pick-Strategies").options
+    assert "does not reveal" in text_of(checked(app))
+    app.session_state["edit-detectors-0"] = True
+    app.run().number_input("detectors-0-vae-epochs").set_value(0).run()
+    assert "epochs = 0 does not work" in text_of(checked(app))
+
+
+def test_a_costly_run_gets_a_warning(tmp_path):
+    regimes(normal=9000).to_csv(tmp_path / "plant.csv", index=False)
+    draft = Spec.load(
+        write_spec(tmp_path, '[{name = "ocsvm", nu = 0.5}]', ["cumulative"], range(100))
+    ).to_dict()
+    assert "costly run" in text_of(visit("experiment", draft))
+
+
+def test_the_page_gives_the_same_numbers_as_python(draft, tmp_path):
+    click(visit("experiment", draft), "Run")
+    [results] = wait_for_runs()
+    assert results.matrices.equals(lad_core.run(tmp_path / "spec.toml", out=tmp_path / "run").matrices)
+
+
+def test_every_view_of_the_results(draft):
+    draft["experiment"] |= {"setting": "concept-agnostic", "seeds": [0]}
+    results = lad_core.run(draft)
+    app = visit("results")
+    assert "One seed cannot tell" in text_of(app)
+    views = {
+        "Heatmaps": 3,
+        "Leaderboard": 0,
+        "Charts": 5,
+        "Learning curves": 4,
+        "Concept memory": 2,
+        "About this run": 0,
+    }
+    for view, charts in views.items():
+        assert charts_of(open_tab(app, "results-view", view)) == charts + 1
+    board = open_tab(app, "results-view", "Leaderboard").dataframe[0].value
+    assert board["Lifelong ROC-AUC"].tolist() == sorted(results.summary["lifelong_roc_auc"], reverse=True)
+    click(app, "Run 4 more seeds")
+    assert wait_for_runs()[0].seeds == [0, 1, 2, 3, 4]
+
+
+def test_deleting_a_run_asks_first_and_a_damaged_one_hides_nothing(draft):
+    folder = lad_core.run(draft).run.folder
+    (folder.parent / "broken").mkdir()
+    app = visit("results")
+    assert "'broken' is not a run folder" in text_of(app)
+    assert charts_of(app) > 1
+    assert "will be deleted" in text_of(click(app, "Delete"))
+    assert folder.exists()
+
+
+def test_a_sweep_is_started_charted_and_compared(draft):
+    draft["experiment"] |= {"detectors": ["pca"], "strategies": ["naive", "mste"], "seeds": [0]}
+    app = open_tab(visit("experiment", draft), "sweep", True)
+    app.text_input("sweep-Variant").set_value("CC, R")
+    app.session_state["sweep"] = True
+    click(app, "Run the sweep")
+    assert len(wait_for_runs()) == 2
+    app = visit("compare")
+    assert "scenario.gamma.name" in app.dataframe[0].value["Setting"].tolist()
+    assert set(app.dataframe[1].value["Variant"]) == {"CC", "R"}
+    assert charts_of(open_tab(app, "compare-view", "Two R matrices")) == 1
+    assert open_tab(app, "compare-view", "Sweeps").dataframe[0].value["Variant"].tolist() == [
+        "CC",
+        "CC",
+        "R",
+        "R",
+    ]
+
+
+def test_new_rows_are_scored_on_the_page(draft):
+    results, new = lad_core.run(draft), regimes(seed=3)
+    app = visit("score")
+    app.selectbox[1].set_value(("lof", "naive"))
+    app.file_uploader("score-file").set_value(("new.csv", new.to_csv(index=False).encode(), "text/csv")).run()
+    flagged = results.score(new, "lof", "naive")["flag"].sum()
+    assert f"{flagged} of 1,020 rows in new.csv are flagged" in text_of(checked(app))
+
+
+def test_plain_leaves_no_markdown():
+    assert plain("![x](y)\n# *a*") == r"\!\[x\]\(y\) \# \*a\*"
