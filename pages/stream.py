@@ -148,6 +148,7 @@ def timeline(run: StreamRun, key: str) -> None:
             width="stretch",
         )  # fmt: skip
 
+    st.space("xxsmall")  # or the chart's toolbar covers the end of the slider
     played("stream", first - 1, last, (last - first) // FRAMES + 1, 0.4, draw)
 
 
