@@ -24,7 +24,12 @@ def serving(script, home):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    options = [f"--server.port={port}", "--server.address=127.0.0.1", "--server.headless=true"]
+    options = [
+        f"--server.port={port}",
+        "--server.address=127.0.0.1",
+        "--server.headless=true",
+        "--logger.level=warning",
+    ]
     command = [sys.executable, "-m", "streamlit", "run", script, *options, "--browser.gatherUsageStats=false"]
     server = subprocess.Popen(command, env=os.environ | {"LAD_HOME": str(home)}, stdout=subprocess.DEVNULL)
     try:

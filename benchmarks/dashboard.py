@@ -14,18 +14,19 @@ from lad_core.workspace import Workspace
 
 APP = Path(__file__).parents[1] / "app.py"
 
-# From the click until the server has finished and the browser has painted what it sent.
-STOPWATCH = """() => {
-  const app = document.querySelector('[data-test-script-state]');
-  let start, ran = false;
-  addEventListener('pointerdown', () => start = performance.now(), {capture: true, once: true});
-  window.clickTime = new Promise(done => new MutationObserver((_, observer) => {
-    if (app.dataset.testScriptState != 'notRunning') { ran = true; return; }
-    if (!ran) return;
-    observer.disconnect();
-    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
-  }).observe(app, {attributes: true}));
-}"""
+# Notes the click, the server's last message, and the last change to the page.
+STOPWATCH = """
+window.clock = {};
+addEventListener('pointerdown', () => clock.click = performance.now(), true);
+window.WebSocket = class extends WebSocket {
+  constructor(...given) {
+    super(...given);
+    this.addEventListener('message', () => clock.answered = performance.now());
+  }
+};
+new MutationObserver(() => clock.drawn = performance.now())
+  .observe(document, {childList: true, subtree: true});
+"""
 
 
 def first_page(browser, script, text, home):
@@ -40,17 +41,17 @@ def first_page(browser, script, text, home):
 
 
 def click_time(page, target):
-    page.evaluate(STOPWATCH)
     target.click()
-    milliseconds = page.evaluate("window.clickTime")
     settle(page)
-    return milliseconds
+    return page.evaluate(
+        "[clock.answered - clock.click, Math.max(clock.drawn, clock.answered) - clock.click]"
+    )
 
 
 def rounds(page, targets, count=5):
-    """Each target's first click, and the median of the later ones."""
+    """Each target's first answer, then the medians of the later answers and of when they were drawn."""
     times = np.array([[click_time(page, target) for target in targets.values()] for _ in range(count + 1)])
-    return {name: (column[0], np.median(column[1:])) for name, column in zip(targets, times.T, strict=True)}
+    return {name: (times[0, i, 0], *np.median(times[1:, i], axis=0)) for i, name in enumerate(targets)}
 
 
 def our_clicks(page):
@@ -108,13 +109,16 @@ def main():
         )
 
         page = browser.new_context(viewport={"width": 1280, "height": 1400}).new_page()
+        page.add_init_script(STOPWATCH)
         with serving(one_line, home) as url:
             page.goto(url)
             settle(page)
-            [(_, baseline)] = rounds(page, {"": page.get_by_role("button", name="One line")}, 11).values()
+            [(_, baseline, _)] = rounds(page, {"": page.get_by_role("button", name="One line")}, 11).values()
         with serving(APP, home) as url:
             page.goto(url)
-            table = pd.DataFrame(our_clicks(page), index=["first, ms", "later, ms"]).T.rename_axis("click")
+            table = pd.DataFrame(
+                our_clicks(page), index=["first answer, ms", "later, ms", "drawn, ms"]
+            ).T.rename_axis("click")
         table["later / one line"] = (table["later, ms"] / baseline).map("{:.1f}".format)
         show(f"Clicks; the one-line app's takes {baseline:.0f} ms", table, 0)
 

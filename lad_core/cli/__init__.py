@@ -7,6 +7,7 @@ import click
 from lad_core.cli.app import app
 from lad_core.cli.experiments import report, run, scenario, score
 from lad_core.cli.inspect import inspect
+from lad_core.cli.stream import stream
 from lad_core.errors import LadError
 
 
@@ -23,7 +24,7 @@ class _Lad(click.Group):
             raise click.ClickException(f"{where}{error.strerror or error}") from None
 
 
-@click.group(cls=_Lad, commands=[app, inspect, scenario, run, report, score])
+@click.group(cls=_Lad, commands=[app, inspect, scenario, run, report, score, stream])
 @click.version_option(package_name="lad-lab")
 def main() -> None:
     """LAD Lab: lifelong anomaly detection."""

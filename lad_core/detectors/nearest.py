@@ -47,16 +47,35 @@ def _squared_distance(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@njit("f4(f4[::1], i8)", cache=True)
-def _kth_smallest(values: np.ndarray, k: int) -> float:
+@njit("f4(f4[::1], i8, i4[::1])", cache=True)
+def _kth_smallest(values: np.ndarray, k: int, at_most: np.ndarray) -> float:
     """By counting, which vectorises and beats sorting on so few values."""
+    at_most[:] = 0
+    for other in values:
+        for place in range(len(values)):
+            at_most[place] += other <= values[place]
     best = np.float32(np.inf)
-    for value in values:
-        at_most = np.int32(0)
-        for other in range(len(values)):
-            at_most = np.int32(at_most + (values[other] <= value))
-        best = min(best, value if at_most >= k else best)
+    for place in range(len(values)):
+        best = min(best, values[place] if at_most[place] >= k else best)
     return best  # type: ignore[return-value]
+
+
+@njit("void(f8[::1], i8[::1], f8[::1], i8[::1])", cache=True)
+def _keep_nearest(exact: np.ndarray, rows: np.ndarray, best: np.ndarray, best_rows: np.ndarray) -> None:
+    """Ranks by counting too. A long list, as ties make, is taken in pieces, each with the best so far."""
+    k = len(best)
+    for start in range(0, max(len(exact) - k, 1), LANES):
+        distances, candidates = exact[start : start + k + LANES], rows[start : start + k + LANES]
+        for place in range(k if start else 0):
+            distances[place], candidates[place] = best[place], best_rows[place]
+        for entry in range(len(distances)):
+            distance, row, rank = distances[entry], candidates[entry], 0
+            for other in range(len(distances)):
+                rank += (distances[other] < distance) | (
+                    (distances[other] == distance) & (candidates[other] < row)
+                )
+            if rank < k:
+                best[rank], best_rows[rank] = distance, row
 
 
 @njit(
@@ -72,7 +91,7 @@ def _pick(
     rounding = (centred.shape[1] + 4) * 2.0**-23
     distances = np.empty((len(queries), k))
     positions = np.empty((len(queries), k), np.int64)
-    lowest = np.empty(lanes, np.float32)
+    lowest, counts = np.empty(lanes, np.float32), np.empty(lanes, np.int32)
     shortlist = np.empty(count + 1, np.int64)
     exact = np.empty(count)
     for query in range(len(queries)):
@@ -83,12 +102,12 @@ def _pick(
             part = values[start : start + lanes]
             for lane in range(len(part)):
                 lowest[lane] = part[lane] if part[lane] < lowest[lane] else lowest[lane]
-        bound = np.float64(_kth_smallest(lowest, k))
+        bound = np.float64(_kth_smallest(lowest, k, counts))
         # Widen it by the most that rounding can have moved a row that near.
         length = 0.0
         for column in range(centred.shape[1] - 1):
             length += np.float64(centred[query, column]) ** 2
-        reach = np.sqrt(length) + np.sqrt(max(bound + length, 0.0))
+        reach = min(np.sqrt(length) + np.sqrt(max(bound + length, 0.0)), np.sqrt(centred.shape[1]))
         bound += 2 * rounding * reach * (reach + 2 * np.sqrt(length)) + 1e-30
 
         listed = 0
@@ -99,10 +118,5 @@ def _pick(
                     listed += not values[row] > bound
         for entry in range(listed):
             exact[entry] = _squared_distance(queries[query], rows[shortlist[entry]])
-        for entry in range(listed):
-            distance, row, rank = exact[entry], shortlist[entry], 0
-            for other in range(listed):
-                rank += (exact[other] < distance) | ((exact[other] == distance) & (shortlist[other] < row))
-            if rank < k:
-                distances[query, rank], positions[query, rank] = np.sqrt(distance), row
-    return distances, positions
+        _keep_nearest(exact[:listed], shortlist[:listed], distances[query], positions[query])
+    return np.sqrt(distances), positions

@@ -6,6 +6,8 @@ from sklearn.svm import OneClassSVM
 from lad_core.detectors.base import Detector, spread
 from lad_core.parallel import map_blocks
 
+MOST_FOR_WHOLE_KERNEL = 4000  # rows; the matrix then takes 128 MB
+
 
 class OneClassSvm(Detector):
     """The score is log(offset / kernel sum): it ranks as scikit-learn does, and keeps far rows apart."""
@@ -17,10 +19,12 @@ class OneClassSvm(Detector):
         self._stretch = self._kernel_stretch(rows, deviation)
         # Constant columns cannot affect the fit, and leaving them out makes it faster.
         points = self._place(rows)[:, self._varying] if self._varying.any() else np.zeros((len(rows), 1))
-        svm = OneClassSVM(gamma=1.0, nu=self.params.nu).fit(points)
-        vectors = svm.support_vectors_[:, : self._varying.sum()]
-        # With a 1 and its squared length appended to a row, the product is minus the squared distance.
-        self._product = np.vstack([2 * vectors.T, -(vectors**2).sum(axis=1), -np.ones(len(vectors))])
+        if len(rows) <= MOST_FOR_WHOLE_KERNEL:  # one matrix product beats libsvm's pair-by-pair kernel
+            kernel = _extended(points) @ _product(points)
+            svm = OneClassSVM(kernel="precomputed", nu=self.params.nu).fit(np.exp(kernel, out=kernel))
+        else:
+            svm = OneClassSVM(gamma=1.0, nu=self.params.nu).fit(points)
+        self._product = _product(points[svm.support_, : self._varying.sum()])
         self._weights = svm.dual_coef_[0] / svm.offset_[0]
 
     def score(self, rows: np.ndarray) -> np.ndarray:
@@ -41,9 +45,7 @@ class OneClassSvm(Detector):
 
     def _score_block(self, rows: np.ndarray) -> np.ndarray:
         placed = self._place(rows)
-        points = placed[:, self._varying]
-        extended = np.column_stack([points, np.ones(len(rows)), (points**2).sum(axis=1)])
-        exponents = extended @ self._product
+        exponents = _extended(placed[:, self._varying]) @ self._product
         # Far rows would underflow to 0 and tie, so their largest exponent is taken out first.
         shift = np.zeros(len(rows))
         far = np.flatnonzero(exponents[:, 0] < -500)
@@ -51,3 +53,12 @@ class OneClassSvm(Detector):
         exponents[far] = np.maximum(exponents[far] - shift[far, None], -500)
         kernel_sum = np.exp(exponents, out=exponents) @ self._weights
         return (placed[:, ~self._varying] ** 2).sum(axis=1) - shift - np.log(kernel_sum)
+
+
+def _extended(points: np.ndarray) -> np.ndarray:
+    return np.column_stack([points, np.ones(len(points)), (points**2).sum(axis=1)])
+
+
+def _product(points: np.ndarray) -> np.ndarray:
+    """`_extended(a) @ _product(b)` is minus the squared distances between the rows of a and b."""
+    return np.vstack([2 * points.T, -(points**2).sum(axis=1), -np.ones(len(points))])

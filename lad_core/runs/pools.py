@@ -1,5 +1,7 @@
 """Where jobs run: in this process, in local worker processes, or on a Dask cluster."""
 
+import atexit
+import gc
 import os
 import threading
 import time
@@ -25,7 +27,7 @@ Finished = Iterator[tuple[int, Any]]
 def run_locally(jobs: Sequence[int], prepare: Prepare, processes: int) -> Finished:
     waiting = set(jobs)
     try:
-        with parallel_config("loky", initializer=_end_with_parent, initargs=(os.getpid(),)):
+        with parallel_config("loky", initializer=_set_up_worker, initargs=(os.getpid(),)):
             pool = Parallel(processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         for job, result in pool(delayed(_numbered)(job, prepare(job)) for job in jobs):
             waiting.remove(job)
@@ -43,17 +45,19 @@ def _numbered(job: int, work: Callable[[], Any]) -> tuple[int, Any]:
     return job, work()
 
 
-def _end_with_parent(parent: int) -> None:
-    """However the parent ends, no worker is left behind."""
+def _set_up_worker(parent: int) -> None:
     # loky would take importing torch for a memory leak, and restart the worker.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2**31
+    # Collecting while the libraries load, and taking them apart at the end, would each cost most of a second.
+    gc.set_threshold(100_000)
+    atexit.register(os._exit, 0)
 
-    def watch() -> None:
+    def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def run_on_dask(jobs: Sequence[int], prepare: Prepare, address: str) -> Finished:
