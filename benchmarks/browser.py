@@ -20,7 +20,7 @@ def chromium():
 
 
 @contextmanager
-def serving(script, home):
+def serving(script, home, *extra):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -30,8 +30,20 @@ def serving(script, home):
         "--server.headless=true",
         "--logger.level=warning",
     ]
-    command = [sys.executable, "-m", "streamlit", "run", script, *options, "--browser.gatherUsageStats=false"]
-    server = subprocess.Popen(command, env=os.environ | {"LAD_HOME": str(home)}, stdout=subprocess.DEVNULL)
+    command = [
+        sys.executable,
+        "-m",
+        "streamlit",
+        "run",
+        script,
+        *options,
+        *extra,
+        "--browser.gatherUsageStats=false",
+    ]
+    # From the script's own folder, so that each app has its own settings.
+    server = subprocess.Popen(
+        command, cwd=script.parent, env=os.environ | {"LAD_HOME": str(home)}, stdout=subprocess.DEVNULL
+    )
     try:
         while server.poll() is None:
             with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
@@ -50,5 +62,5 @@ def settle(page):
 
 
 def go_to(page, name):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name, exact=True).click()
     settle(page)

@@ -48,7 +48,7 @@ def click_time(page, target):
     )
 
 
-def rounds(page, targets, count=5):
+def rounds(page, targets, count=3):
     """Each target's first answer, then the medians of the later answers and of when they were drawn."""
     times = np.array([[click_time(page, target) for target in targets.values()] for _ in range(count + 1)])
     return {name: (times[0, i, 0], *np.median(times[1:, i], axis=0)) for i, name in enumerate(targets)}
@@ -110,17 +110,24 @@ def main():
 
         page = browser.new_context(viewport={"width": 1280, "height": 1400}).new_page()
         page.add_init_script(STOPWATCH)
-        with serving(one_line, home) as url:
-            page.goto(url)
-            settle(page)
-            [(_, baseline, _)] = rounds(page, {"": page.get_by_role("button", name="One line")}, 11).values()
+        baselines = []
+        for collecting in ("true", "false"):
+            with serving(one_line, home, f"--runner.postScriptGC={collecting}") as url:
+                page.goto(url)
+                settle(page)
+                baselines.append(rounds(page, {"": page.get_by_role("button", name="One line")}, 11)[""][1])
+        baseline, tuned = baselines
         with serving(APP, home) as url:
             page.goto(url)
             table = pd.DataFrame(
                 our_clicks(page), index=["first answer, ms", "later, ms", "drawn, ms"]
             ).T.rename_axis("click")
         table["later / one line"] = (table["later, ms"] / baseline).map("{:.1f}".format)
-        show(f"Clicks; the one-line app's takes {baseline:.0f} ms", table, 0)
+        show(
+            f"Clicks; the one-line app's takes {baseline:.0f} ms ({tuned:.0f} ms without its collection)",
+            table,
+            0,
+        )
 
 
 if __name__ == "__main__":

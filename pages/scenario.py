@@ -41,6 +41,7 @@ def overview(spec: Spec) -> None:
             bullet_list([blueprint.generated, *blueprint.notes])
 
 
+@st.fragment
 def views(spec: Spec, names: list[str]) -> None:
     key, insight = scenario_cache.identity(spec), lambda: scenario_cache.cached_insight(spec)
     tabs = st.tabs(

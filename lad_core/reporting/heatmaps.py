@@ -160,4 +160,5 @@ def _heatmap(
     height = (
         int(np.clip(15 * len(rows), 170, 380)) + 60 + (3 * min(20, max(map(len, columns))) if angle else 0)
     )
-    return alt.layer(*layers, data=cells).properties(height=height)
+    drawing = {"embedOptions": {"renderer": "canvas" if len(cells) > 100 else "svg"}}  # canvas is faster
+    return alt.layer(*layers, data=cells).properties(height=height, usermeta=drawing)

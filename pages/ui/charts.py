@@ -5,22 +5,26 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.dataframe_util import convert_anything_to_arrow_bytes
 
 from lad_core.reporting.images import Chart, chart_image, chart_spec
 from pages.ui.layout import download_row
 
 
 @st.cache_resource(max_entries=300, show_spinner=False)
-def _spec(identity: tuple[str, str], _build: Callable[[], Chart]) -> dict[str, Any]:
-    return chart_spec(_build())
+def _specs(identity: tuple[str, str], _build: Callable[[], Chart]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The spec, and the same with its data already in the form that goes to the browser."""
+    spec = chart_spec(_build())
+    data = {name: convert_anything_to_arrow_bytes(rows) for name, rows in spec.get("datasets", {}).items()}
+    return spec, spec | {"datasets": data}
 
 
 def show_chart(
     name: str, identity: object, build: Callable[[], Chart], how_to_read: str = "", **options: Any
 ) -> Any:
     """`identity` holds all that the chart depends on, as text and numbers: `build` runs once for each."""
-    spec = _spec((name, repr(identity)), build)
-    event = st.vega_lite_chart(spec=spec, alt=name, **options)
+    spec, packed = _specs((name, repr(identity)), build)
+    event = st.vega_lite_chart(spec=packed, alt=name, **options)
     download_row(
         name, how_to_read, {kind.upper(): (kind, partial(chart_image, spec, kind)) for kind in ("png", "svg")}
     )

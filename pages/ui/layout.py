@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import streamlit as st
 
@@ -68,9 +68,17 @@ def download_row(name: str, caption: str, files: Mapping[str, tuple[str, Callabl
     """The line under a chart or table. `files` maps a button's label to a file ending and the content."""
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
         st.caption(caption, width="stretch")
-        for label, (ending, content) in files.items():
-            file = re.sub(r"\W+", "-", name.lower()).strip("-")
-            options: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:", "size": "small"}
-            st.download_button(
-                label, content, f"{file}.{ending}", key=f"{ending}-{name}", on_click="ignore", **options
-            )
+        menu = st.popover(
+            "Save",
+            icon=":material/download:",
+            type="tertiary",
+            size="small",
+            key=f"save-{name}",
+            on_change="rerun",
+        )
+        if menu.open:
+            stem = re.sub(r"\W+", "-", name.lower()).strip("-")
+            for label, (ending, content) in files.items():
+                menu.download_button(
+                    label, content, f"{stem}.{ending}", key=f"{ending}-{name}", on_click="ignore"
+                )
