@@ -1,13 +1,18 @@
 """How much of the gap from Naive to MSTE each strategy closes, and at what cost."""
 
 import tempfile
+import time
 from itertools import product
 
 import pandas as pd
 from common import data_table, parser, show
 
 import lad_core
+from lad_core.runs.job import Job
+from lad_core.runs.plan import plan
 from lad_core.scenarios import VARIANTS
+from lad_core.scenarios.source import open_source
+from lad_core.spec import Spec
 
 CONCEPTS = {"nsl-kdd": 10, "unsw-nb15": 10, "shuttle": 5, "satellite": 5, "magic.gamma": 5, "annthyroid": 5}
 ROW_BY_ROW = {"name": "concept-memory", "context": 0}
@@ -41,6 +46,24 @@ def measure(options):
         assert not results.failures, results.failures
         suffix = ", agnostic" if setting == "concept-agnostic" else ""
         yield results.summary.assign(data=name, variant=variant, strategy=lambda t, s=suffix: t.strategy + s)
+
+
+def whole_evaluations(options):
+    """Seconds for all of R, each strategy really on its own. MSTE leaves the unseen concepts' cells empty."""
+    seconds = {}
+    for name in options.sets:
+        spec = Spec.from_dict(
+            {"data": data_table(options.data, name), "scenario": {"concepts": CONCEPTS.get(name, 5)}}
+        )
+        scenario = open_source(spec.data)(spec.scenario, 0).scenario()
+        for repeat, detector, strategy in product(range(3), options.detectors, ("mste", "concept-memory")):
+            alone = Spec.from_dict({"experiment": {"detectors": [detector], "strategies": [strategy]}})
+            start = time.perf_counter()
+            Job.of(plan(alone, ""), alone.experiment).run(scenario)
+            seconds[name, repeat, detector, strategy] = time.perf_counter() - start
+    table = pd.Series(seconds).groupby(level=[0, 2, 3]).median().groupby(level=[1, 2]).sum().unstack()
+    table.loc["all"] = table.sum()
+    return table.assign(ratio=table["concept-memory"] / table["mste"]).rename_axis("detector")
 
 
 def gap_closed(means):
@@ -77,6 +100,8 @@ def main():
     show("Forgetting, by data", rows.pivot_table("forgetting", "strategy", "data", sort=False))
     seconds = rows.pivot_table("seconds", "strategy", "detector", sort=False)
     show("Time / MSTE, by detector", seconds / seconds.loc["mste"], digits=2)
+    if not options.neural:
+        show("Seconds for a whole evaluation, CC", whole_evaluations(options), digits=2)
 
 
 if __name__ == "__main__":

@@ -33,11 +33,15 @@ class Feed:
                 yield [self._batch(scenario.training_rows(step), concept)]
             return
         stream = np.concatenate([scenario.training_rows(step) for step in range(len(scenario.sequence))])
-        delivered = 0
+        # A few rows left over join the last batch, as they are too few to learn from.
+        cuts = range(self._batch_size, len(stream) - self._batch_size // 2, self._batch_size)
+        waiting, delivered = iter(np.split(stream, cuts)), 0
         for end in scenario.step_ends:
-            starts = range(delivered, end, self._batch_size)
-            delivered += len(starts) * self._batch_size
-            yield [self._batch(stream[start : start + self._batch_size]) for start in starts]
+            batches = []
+            while delivered < end:
+                batches.append(self._batch(next(waiting)))
+                delivered += len(batches[-1].rows)
+            yield batches
 
     def score(self, strategy: Strategy) -> list[Scores | None]:
         """The strategy's scores of each concept's test rows."""

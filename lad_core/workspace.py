@@ -148,6 +148,13 @@ class Workspace:
         from lad_core.runs.worker import launch
         from lad_core.spec import Spec
 
+        data = run.spec.data
+        if missing := [
+            Path(name).name for name in (*data.files, data.scenario) if name and not Path(name).exists()
+        ]:
+            raise LadError(
+                f"More seeds need '{missing[0]}', which is not here; upload it and load this run's spec."
+            )
         values = run.spec.to_dict()
         seeds = values["experiment"]["seeds"]
         seeds += range(max(seeds) + 1, max(seeds) + 1 + count)

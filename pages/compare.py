@@ -107,7 +107,11 @@ def sweep(found: dict[str, Run]) -> None:
     if done := {value: results for value, results in done.items() if results.tasks}:
         charts(list(done.values()), list(done), names[chosen][0])
         table = pd.concat(
-            {value: tables.leaderboard(results) for value, results in done.items()}, names=[names[chosen][0]]
+            {
+                value: tables.quality_and_costs(tables.leaderboard(results))[0]
+                for value, results in done.items()
+            },
+            names=[names[chosen][0]],
         )
         show_table("Sweep", table.reset_index(0))
 

@@ -163,7 +163,14 @@ def alarm_table(run: StreamRun) -> None:
     with st.card("Alarms", icon=":material/notifications_active:"):
         if len(listed):
             titled = listed.rename(columns=lambda name: name.replace("_", " ").capitalize())
-            st.dataframe(titled, hide_index=True, height=min(318, 38 + 35 * len(listed)), alt="Alarms")
+            short = {"Peak score": st.column_config.NumberColumn(format="%.4f")}
+            st.dataframe(
+                titled,
+                hide_index=True,
+                column_config=short,
+                height=318 if len(listed) > 8 else "content",
+                alt="Alarms",
+            )
         download_row(
             "Stream alarms",
             caption,

@@ -218,3 +218,8 @@ def test_naive_starts_afresh_only_when_asked():
     mste = np.diag(r_matrix(strategy("mste", "vae"), SCENARIO, "concept-aware"))
     assert np.array_equal(np.diag(r_matrix(strategy("naive", "vae", keep_weights=False), SCENARIO)), mste)
     assert not np.array_equal(np.diag(r_matrix(strategy("naive", "vae"), SCENARIO)), mste)
+
+
+def test_a_few_rows_left_over_join_the_last_batch():
+    feed = Feed(SCENARIO, "concept-agnostic", batch_size=719)
+    assert [[len(batch.rows) for batch in batches] for batches in feed.training()] == [[719], [721], [], []]

@@ -158,7 +158,9 @@ def _heatmap(
             base.mark_text(fontSize=11).encode(text=alt.Text("value:Q", format=f".{digits}f"), color=ink)
         )
     height = (
-        int(np.clip(15 * len(rows), 170, 380)) + 60 + (3 * min(20, max(map(len, columns))) if angle else 0)
+        int(np.clip(120 + 11 * len(rows), 170, 400))
+        + 60
+        + (3 * min(20, max(map(len, columns))) if angle else 0)
     )
     drawing = {"embedOptions": {"renderer": "canvas" if len(cells) > 100 else "svg"}}  # canvas is faster
     return alt.layer(*layers, data=cells).properties(height=height, usermeta=drawing)

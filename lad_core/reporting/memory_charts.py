@@ -6,27 +6,28 @@ import pandas as pd
 
 from lad_core.reporting.images import Chart
 from lad_core.reporting.style import MUTED, STRATEGY_COLOURS, concept_scale, labelled_axis
-from lad_core.runs.job import ROUTING_BINS
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 
 
 def routing_chart(results: Results, task: Task) -> Chart:
     names = results.scenario(task)["names"]
-    rows = pd.DataFrame(results.outcome(task)["routing"], columns=["concept", "stretch", "number", "rows"])
-    rows["share"] = (
-        rows["rows"] / rows.groupby(["concept", "stretch"])["rows"].transform("sum") / ROUTING_BINS
-    )
-    rows["end"] = rows["stretch"] / ROUTING_BINS + rows.groupby(["concept", "stretch"])["share"].cumsum()
-    rows["start"], rows["expert"] = rows["end"] - rows["share"], "Expert " + (rows["number"] + 1).astype(str)
+    rows = pd.DataFrame(
+        results.outcome(task)["routing"], columns=["concept", "stretch", "number", "rows"]
+    ).sort_values(["concept", "stretch", "number"])
+    by_concept = rows.groupby("concept")["rows"]
+    total = by_concept.transform("sum")
+    rows["end"] = by_concept.cumsum() / total
+    rows["start"] = rows["end"] - rows["rows"] / total
+    rows["expert"] = "Expert " + (rows["number"] + 1).astype(str)
     experts = [f"Expert {number + 1}" for number in range(rows["number"].max() + 1)]
     return (
         alt.Chart(rows, height=90 + 24 * max(len(names), 5))
         .mark_bar(strokeWidth=0.6)
         .encode(
-            x=alt.X("start:Q", title="The concept's test rows, in order", axis=alt.Axis(format="%")).scale(
-                domain=[0, 1], clamp=True
-            ),
+            x=alt.X(
+                "start:Q", title="The concept's test rows, in order", axis=alt.Axis(format="%", tickCount=5)
+            ).scale(domain=[0, 1], clamp=True),
             x2="end:Q",
             y=alt.Y("concept:O", title="True concept", axis=labelled_axis(names)),
             color=alt.Color("expert:N", scale=concept_scale(experts), legend=alt.Legend(title=None)),
@@ -47,7 +48,9 @@ def boundary_chart(results: Results, task: Task) -> Chart:
         alt.Chart(rows, height=140)
         .mark_tick(thickness=3, size=26, opacity=1)
         .encode(
-            x=alt.X("row:Q", title="Training rows", scale=alt.Scale(domain=[0, int(ends[-1])], nice=False)),
+            x=alt.X(
+                "row:Q", title="Training rows", scale=alt.Scale(domain=[0, int(ends[-1])], nice=False)
+            ).axis(tickCount=8),
             y=alt.Y("kind:N", title=None, scale=alt.Scale(domain=["True", "Found"])),
             color=alt.Color("kind:N", scale=colours, legend=None),
             tooltip=[alt.Tooltip("row:Q", title="Row", format=",")],

@@ -53,7 +53,9 @@ def html_report(results: Results) -> str:
         picture=_picture(result_charts.strategy_curves(results, detector), 640),
         concept_map=_picture(scenario_charts.concept_map(insight).properties(height=340), 600),
         map_reading=scenario_charts.HOW_TO_READ_MAP,
-        sizes=_picture(scenario_charts.size_chart(insight), 600),
+        sizes=_picture(
+            scenario_charts.size_chart(insight).properties(height=14 * len(insight.blueprint.names) + 40), 600
+        ),
         summaries=[
             _picture(result_charts.summary_bars(results, s).properties(height=180), 640)
             for s in ("lifelong", "bwt", "fwt")

@@ -130,7 +130,9 @@ def cost_chart(results: Results, cost: str = "time") -> Chart:
             ),
             color=colour,
             shape=alt.Shape(
-                "detector:N", sort=None, legend=alt.Legend(title=None, orient="right", symbolFillColor=MUTED)
+                "detector:N",
+                sort=None,
+                legend=alt.Legend(title=None, orient="right", symbolFillColor=MUTED, symbolStrokeWidth=0),
             ),
             tooltip=[
                 *_tooltips("Lifelong ROC-AUC", "lifelong"),
@@ -224,7 +226,9 @@ def scored_chart(scored: pd.DataFrame) -> Chart:
         alt.Chart(rows, height=280)
         .mark_circle(size=22)
         .encode(
-            x=alt.X("row:Q", title="Row", scale=alt.Scale(nice=False), axis=alt.Axis(grid=False)),
+            x=alt.X(
+                "row:Q", title="Row", scale=alt.Scale(nice=False), axis=alt.Axis(grid=False, tickCount=8)
+            ),
             y=alt.Y("score:Q", title="Anomaly score", scale=alt.Scale(type="symlog", zero=False)).axis(
                 tickCount=4
             ),

@@ -16,7 +16,15 @@ HOW_TO_READ_MAP = (
 def concept_map(insight: Insight) -> Chart:
     points, centres = insight.projection()
     names = insight.blueprint.names
-    legend = alt.Legend(title=None, symbolOpacity=1, symbolSize=90, symbolType="circle", labelLimit=160)
+    legend = alt.Legend(
+        title=None,
+        symbolOpacity=1,
+        symbolSize=90,
+        symbolType="circle",
+        labelLimit=160,
+        columns=1 + (len(names) > 12),
+        symbolLimit=24,
+    )
     colour = alt.Color("concept:N", scale=concept_scale(names), legend=legend)
     tight = alt.Scale(zero=False, nice=False, padding=12)
     x, y = alt.X("x:Q", axis=None, scale=tight), alt.Y("y:Q", axis=None, scale=tight)
@@ -52,7 +60,9 @@ def size_chart(insight: Insight) -> Chart:
 
 def contrast_chart(contrast: pd.DataFrame, here: str, there: str) -> Chart:
     """From `Insight.contrast`."""
-    means = [f"  ({a:,.4g} vs {b:,.4g})" for a, b in zip(contrast["here"], contrast["there"], strict=True)]
+    means = [
+        f"  ({_short(a)} vs {_short(b)})" for a, b in zip(contrast["here"], contrast["there"], strict=True)
+    ]
     rows = contrast.assign(name=contrast["feature"].str.slice(0, 32) + means)
     return (
         alt.Chart(rows, height=70 + 26 * len(rows))
@@ -70,3 +80,7 @@ def contrast_chart(contrast: pd.DataFrame, here: str, there: str) -> Chart:
             ],
         )
     )
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.3g}"

@@ -119,4 +119,9 @@ def _meaning(results: Results, pick: Pair) -> list[str]:
             f"Simply retraining {detector_title(pick[0])} on each new concept manages {auc[naive]:.0%}, "
             f"and flags {alarms[naive]:.0%} of normal rows."
         )
+    if naive == pick and auc.get((pick[0], "mste"), 0) > auc[pick] + TOO_LARGE:
+        sentences.append(
+            f"It forgets: a separate model for each concept reaches {auc[pick[0], 'mste']:.0%}. "
+            "Concept memory aims for that without being told the concept."
+        )
     return sentences

@@ -46,6 +46,11 @@ def cluster_space(
         return Encoder.fit(features, "paper").transform(features, rows, np.float32)
     sample = np.random.default_rng(0).permutation(np.flatnonzero(~dataset.anomalous))[:BLOCK]
     encoder, features = Encoder.fit(features.iloc[sample], "standard"), features.iloc[rows]
+    if len(features) * len(encoder.features) > limits.MAX_ENCODED_CELLS:
+        raise LadError(
+            f"With categories spelled out, the data has {len(features):,} rows × {len(encoder.features):,} "
+            f"features, over the limit of {limits.MAX_ENCODED_CELLS:,}; ignore some category columns."
+        )
     points = np.empty((len(features), len(encoder.features)), np.float32)
     for start in range(0, len(points), BLOCK):
         points[start : start + BLOCK] = encoder.transform(features.iloc[start : start + BLOCK]).clip(

@@ -90,4 +90,7 @@ def grouping_columns(dataset: Dataset, anomalies: bool = False) -> list[str]:
     """The columns with a handful of values among the normal rows, or the anomalies; likeliest first."""
     rows = np.flatnonzero(dataset.anomalous == anomalies)
     counts = dataset.frame.iloc[rows[:: len(rows) // 5000 + 1]].nunique()
-    return sorted(counts.index[counts.between(2, 50)], key=lambda name: name in dataset.features)
+    return sorted(
+        counts.index[counts.between(2, 50)],
+        key=lambda name: (dataset.frame[name].dtype != "category", name in dataset.features),
+    )

@@ -54,7 +54,14 @@ def from_table(table: pd.DataFrame) -> Blueprint:
         names = [f"{name} ({place})" for place, name in enumerate(names)]
     train = roles["train"].to_numpy()
     sequence, visits = _visits(concept[train], table["step"][train] if "step" in table else None, len(names))
-    return Blueprint(names, values, roles, Encoder.fit(values[train], "none"), sequence, visits)
+    counts = {
+        "training rows are anomalies; they are learned like the others, unlabelled": roles["anomalous"][
+            train
+        ].sum(),
+        "values are missing; they are filled with the training median": values.isna().sum().sum(),
+    }
+    notes = [f"{count:,} {what}." for what, count in counts.items() if count]
+    return Blueprint(names, values, roles, Encoder.fit(values[train], "none"), sequence, visits, notes)
 
 
 def _visits(concept: np.ndarray, step: pd.Series | None, count: int) -> tuple[list[int], list[np.ndarray]]:

@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 FEWEST_TRAINING_ROWS = 5
 
 
+def check_size(concepts: int, steps: int) -> None:
+    if concepts > limits.MAX_CONCEPTS or steps > limits.MAX_STEPS:
+        raise LadError(
+            f"A scenario has at most {limits.MAX_CONCEPTS} concepts and {limits.MAX_STEPS:,} steps, "
+            f"and this one has {concepts:,} and {steps:,}; ask for fewer."
+        )
+
+
 @dataclass(frozen=True)
 class Concept:
     name: str
@@ -59,11 +67,7 @@ class Blueprint:
     generated: str | None = None  # says so, where the data or its anomalies are generated
 
     def __post_init__(self) -> None:
-        if len(self.names) > limits.MAX_CONCEPTS or len(self.sequence) > limits.MAX_STEPS:
-            raise LadError(
-                f"A scenario has at most {limits.MAX_CONCEPTS} concepts and {limits.MAX_STEPS:,} steps; "
-                f"this one has {len(self.names):,} and {len(self.sequence):,}."
-            )
+        check_size(len(self.names), len(self.sequence))
         for concept, name in enumerate(self.names):
             anomalous = self.roles["anomalous"].to_numpy()[self.positions(concept, train=False)]
             if anomalous.all() or not anomalous.any():

@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 
 from lad_core.errors import LadError
 from lad_core.scenarios.concepts import Pairing
+from lad_core.scenarios.scenario import check_size
 from lad_core.spec import Order, ScenarioSpec
 
 FEWEST_PER_VISIT = 200
@@ -40,6 +41,7 @@ def plan_visits(spec: ScenarioSpec, training_rows: list[int]) -> tuple[list[int]
             f"sequence must hold each of 0 to {concepts[-1]} at least once and nothing else, "
             f"as there are {len(concepts)} concepts."
         )
+    check_size(len(concepts), len(spec.sequence or concepts) * spec.cycles)
     sequence = (spec.sequence or concepts) * spec.cycles
     visits, taken = [], [0] * len(concepts)
     returns = np.bincount(sequence)

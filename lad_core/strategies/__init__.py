@@ -26,7 +26,7 @@ class NaiveParams(Params):
 
 
 class ReplayParams(Params):
-    size: int = Field(1000, ge=2, title="Buffer size", description="The budget, in rows.")
+    size: int = Field(1000, ge=10, title="Buffer size", description="The budget, in rows.")
     buffer: Literal["auto", "balanced", "reservoir"] = Field(
         "auto",
         title="Buffer",

@@ -73,7 +73,7 @@ def download_row(name: str, caption: str, files: Mapping[str, tuple[str, Callabl
             icon=":material/download:",
             type="tertiary",
             size="small",
-            key=f"save-{name}",
+            key=f"save-{name}-{'-'.join(files)}",
             on_change="rerun",
         )
         if menu.open:

@@ -19,12 +19,15 @@ def show_table(name: str, table: pd.DataFrame, how_to_read: str = "") -> None:
         )
         for title in table.select_dtypes(float)
     }
+    percentages = {
+        title: 2 for title in table if _FORMATS.get(title) == "percent"
+    }  # or they are cut, not rounded
     st.dataframe(
-        table,
+        table.round(percentages),
         hide_index=True,
         column_config=columns,
         placeholder="–",
-        height=min(740, 38 + 35 * len(table)),
+        height="content" if len(table) <= 20 else 700,
         alt=name,
     )
     download_row(
