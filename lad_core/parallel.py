@@ -1,5 +1,6 @@
 """Scoring in blocks, on the threads that this task was given."""
 
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,12 +15,16 @@ _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
     """Share blocks among `count` threads. BLAS keeps to one, so no result depends on the count."""
+    torch = sys.modules.get("torch")
+    torch_threads = torch.get_num_threads() if torch else 0
     with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
         token = _pool.set(pool if count > 1 else None)
         try:
             yield
         finally:
             _pool.reset(token)
+            if torch:  # a network sets it to one, and the caller may have other uses for torch
+                torch.set_num_threads(torch_threads)
 
 
 def map_blocks(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, size: int) -> np.ndarray:

@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 
 from lad_core.detectors import DETECTORS
+from lad_core.export import csv_bytes
 from lad_core.online.recurring import CONTENDERS, FALSE_ALARM_RATE, Contest, demo_blueprint, run_contest
-from lad_core.reporting.export import csv_bytes
 from lad_core.reporting.stream_contest import contest_chart
 from lad_core.scenarios.scenario import Blueprint
 from pages.ui.charts import show_chart
@@ -47,11 +47,13 @@ def verdict(contest: Contest, visits: int) -> str:
 def lanes(contest: Contest, identity: tuple[str, str], visits: int) -> None:
     st.markdown(f"##### {verdict(contest, visits)}", anchors=False)
     show_chart(
-        "Recurring concepts", (identity, visits), partial(contest_chart, contest, visits),
+        "Recurring concepts",
+        (identity, visits),
+        partial(contest_chart, contest, visits),
         "Time runs left to right. Red dots are false alarms: they go on until the detector is retrained, "
         "unless it remembers.",
         width="stretch",
-    )  # fmt: skip
+    )
     for column, (strategy, title) in zip(st.columns(2), CONTENDERS.items(), strict=True):
         totals = contest.totals(strategy, visits)
         with column, st.card(title), st.container(horizontal=True, horizontal_alignment="distribute"):
@@ -64,9 +66,16 @@ header("Recurring concepts", "What is normal changes, and then changes back. Mus
 with st.container(horizontal=True, vertical_alignment="center"):
     buttons = st.container(horizontal=True, width="content")
     story = st.selectbox(
-        "Data", list(STORIES), format_func=lambda name: STORIES[name][0], label_visibility="collapsed",
-        key="recurring-story", width=170, on_change=show_all, args=("recurring",), persist_state="session",
-    )  # fmt: skip
+        "Data",
+        list(STORIES),
+        format_func=lambda name: STORIES[name][0],
+        label_visibility="collapsed",
+        key="recurring-story",
+        width=170,
+        on_change=show_all,
+        args=("recurring",),
+        persist_state="session",
+    )
     about = st.empty()
 stage = st.container()
 with st.expander("How this is measured", icon=":material/straighten:"):

@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
+from lad_core.export import csv_bytes, latex
 from lad_core.reporting import result_charts, tables
-from lad_core.reporting.export import csv_bytes, latex
 from lad_core.reporting.report import html_report
 from lad_core.reporting.verdict import Verdict
 from lad_core.runs import archive, worker

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from lad_core.data.dataset import is_ready, source_name
+from lad_core.export import csv_bytes
 from lad_core.reporting import heatmaps, scenario_charts
-from lad_core.reporting.export import csv_bytes
 from lad_core.scenarios.ready import to_table
 from lad_core.spec import Spec
 from pages.ui import scenario_cache, scenario_form

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from lad_core.reporting.export import csv_bytes
+from lad_core.export import csv_bytes
 from lad_core.reporting.names import learner_title
 from lad_core.reporting.result_charts import scored_chart
 from lad_core.runs.learner import Learner

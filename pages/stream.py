@@ -8,10 +8,10 @@ from typing import Any
 import streamlit as st
 
 from lad_core.errors import LadError
+from lad_core.export import csv_bytes
 from lad_core.online.results import StreamRun, run_stream, size_text
 from lad_core.online.settings import DETECTORS, StreamSettings
 from lad_core.online.sources import Stream
-from lad_core.reporting.export import csv_bytes
 from lad_core.reporting.stream_charts import stream_chart
 from pages.ui import stream_sources as sources
 from pages.ui.charts import show_chart
@@ -55,9 +55,14 @@ def pick_detector(source: Source) -> StreamSettings:
     names = [each.name for each in DETECTORS if ("events" in each.traits) == on_events]
     suggestion = f"{source.detector}-{source.rolling}"  # another suggestion starts from its own defaults
     name = st.selectbox(
-        "Detector", names, names.index(source.detector), format_func=DETECTORS.title,
-        key=f"stream-detector-{suggestion}", width=170, **KEPT,
-    )  # fmt: skip
+        "Detector",
+        names,
+        names.index(source.detector),
+        format_func=DETECTORS.title,
+        key=f"stream-detector-{suggestion}",
+        width=170,
+        **KEPT,
+    )
     params = st.session_state.setdefault(f"stream-params-{name}", {})
     around = st.session_state.setdefault(f"stream-around-{suggestion}", {"rolling": source.rolling})
     with st.popover("Settings", icon=":material/tune:"), st.container(width=520):
@@ -142,11 +147,13 @@ def timeline(run: StreamRun, key: str) -> None:
     def draw(cursor: int) -> None:
         view = feature, first - 1, last, cursor
         show_chart(
-            "Stream", (key, run.settings.model_dump_json(), view), partial(stream_chart, run, *view),
+            "Stream",
+            (key, run.settings.model_dump_json(), view),
+            partial(stream_chart, run, *view),
             "Each row is judged, then learned. A score above the dashed line is an alarm. "
             "Thinning for the screen keeps every peak.",
             width="stretch",
-        )  # fmt: skip
+        )
 
     st.space("xxsmall")  # or the chart's toolbar covers the end of the slider
     played("stream", first - 1, last, (last - first) // FRAMES + 1, 0.4, draw)

@@ -10,9 +10,9 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import lad_core
+from lad_core.export import csv_bytes, latex
 from lad_core.reporting import heatmaps, tables
 from lad_core.reporting.cell import Cell
-from lad_core.reporting.export import csv_bytes, latex
 from lad_core.reporting.images import chart_image, chart_spec
 from lad_core.reporting.report import html_report
 from lad_core.reporting.verdict import LEVEL, compare, judge
@@ -148,3 +148,21 @@ def test_odd_names_stay_text_in_the_report_and_the_exports(tmp_path):
 
 def test_a_chart_downloads_as_png(results):
     assert chart_image(chart_spec(heatmaps.run_heatmap(results, "lof", "naive", None)), "png")[1:4] == b"PNG"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "strategies"),
+    [({"concepts": 1}, ["naive", "concept-memory"]), ({"cycles": 20}, ["naive", "replay"]), ({}, ["mste"])],
+)
+def test_unusual_runs_have_a_report(tmp_path, scenario, strategies):
+    made = run(tmp_path, scenario=scenario, strategies=strategies, seeds=[0, 1])
+    report = html_report(made)
+    assert f"<h1>{judge(made).headline}</h1>" in report
+    assert ">nan<" not in report
+
+
+def test_a_run_in_which_everything_failed_says_so(tmp_path):
+    made = run(tmp_path, detectors=[{"name": "pyod:KNN", "nonsense": 1}], seeds=[0])
+    assert (len(made.failures), len(pd.read_csv(tmp_path / "summary.csv"))) == (2, 0)
+    with pytest.raises(lad_core.LadError, match="no finished result"):
+        html_report(made)

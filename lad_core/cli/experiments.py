@@ -86,8 +86,8 @@ def report(folder: Path, out: Path) -> None:
 def score(folder: Path, file: Path, detector: str, strategy: str, seed: int | None, out: Path) -> None:
     """Score new, unlabelled rows with a learner from a run."""
     from lad_core.api import open_run
+    from lad_core.export import csv_bytes
     from lad_core.files import write_bytes
-    from lad_core.reporting.export import csv_bytes
     from lad_core.runs.learner import Learner
 
     _keep_inputs(out, file)

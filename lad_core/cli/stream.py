@@ -59,10 +59,10 @@ stream.params += [option for option in inspect.params if option.name not in ("fi
 
 def _answer_files(files: tuple[Path, ...], settings: Any, choices: Any, options: Any, out: Path) -> None:
     from lad_core.data.table import read_table
+    from lad_core.export import csv_bytes
     from lad_core.files import write_bytes
     from lad_core.online.results import run_stream
     from lad_core.online.sources import stream_from_table
-    from lad_core.reporting.export import csv_bytes
 
     source = stream_from_table(read_table(files, options), choices, settings.on_events)
     for note in source.notes:

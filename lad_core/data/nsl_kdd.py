@@ -10,7 +10,7 @@ NAMES = f"""
     srv_diff_host_rate dst_host_count dst_host_srv_count dst_host_same_srv_rate dst_host_diff_srv_rate
     dst_host_same_src_port_rate dst_host_srv_diff_host_rate dst_host_serror_rate dst_host_srv_serror_rate
     dst_host_rerror_rate dst_host_srv_rerror_rate class difficulty
-""".split()  # fmt: skip
+""".split()
 CLASS, DIFFICULTY = 41, 42
 
 _FAMILIES = {

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lad_core.export import csv_bytes
 from lad_core.files import write_bytes
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER, lifelong_metrics
-from lad_core.reporting.export import csv_bytes
 from lad_core.runs.plan import Task
 from lad_core.runs.store import Run, reading
 

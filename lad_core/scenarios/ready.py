@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from lad_core.errors import LadError
+from lad_core.export import csv_bytes
 from lad_core.files import write_bytes
-from lad_core.reporting.export import csv_bytes
 from lad_core.scenarios.encoding import Encoder
 from lad_core.scenarios.scenario import Blueprint
 

@@ -33,9 +33,15 @@ def label_form(table: Table, spec: DataSpec) -> None:
     with st.container(horizontal=True):
         if not spec.inject or spec.label is not None:
             bound(
-                st.selectbox, "data-label", spec.label if spec.label in names else None, choose_label,
-                "Label column", names, index=None, placeholder="Choose the column that marks anomalies",
-            )  # fmt: skip
+                st.selectbox,
+                "data-label",
+                spec.label if spec.label in names else None,
+                choose_label,
+                "Label column",
+                names,
+                index=None,
+                placeholder="Choose the column that marks anomalies",
+            )
         if sizes is not None:
             normal = _normal_form(spec, sizes)
     if sizes is not None:
@@ -49,10 +55,16 @@ def _normal_form(spec: DataSpec, sizes: pd.Series) -> list[str]:
     except LadError:
         normal = []
     return bound(
-        st.multiselect, "data-normal", normal, lambda new: session.update("data", normal=new, anomalous=None),
-        "Normal classes", list(sizes.index), format_func=_class_title, placeholder="Which are normal?",
+        st.multiselect,
+        "data-normal",
+        normal,
+        lambda new: session.update("data", normal=new, anomalous=None),
+        "Normal classes",
+        list(sizes.index),
+        format_func=_class_title,
+        placeholder="Which are normal?",
         help="Every other class counts as an anomaly.",
-    )  # fmt: skip
+    )
 
 
 def _class_title(name: str) -> str:
@@ -83,15 +95,23 @@ def _inject_form(spec: DataSpec) -> None:
         session.update("data", inject=0.05 if on else None, label=None, normal=None, anomalous=None)
 
     bound(
-        st.toggle, "data-inject", bool(spec.inject), switch, "No labels: generate anomalies",
+        st.toggle,
+        "data-inject",
+        bool(spec.inject),
+        switch,
+        "No labels: generate anomalies",
         help="All rows count as normal, and damaged copies of some are added. Every result says so.",
-    )  # fmt: skip
+    )
     if spec.inject:
         bound(
-            st.slider, "data-inject-share", max(1, round(100 * spec.inject)),
+            st.slider,
+            "data-inject-share",
+            max(1, round(100 * spec.inject)),
             lambda percent: session.update("data", inject=percent / 100),
-            "Anomalies per 100 normal rows", 1, 50,
-        )  # fmt: skip
+            "Anomalies per 100 normal rows",
+            1,
+            50,
+        )
 
 
 def columns_form(table: Table, spec: DataSpec, dataset: Dataset | None, editable: bool) -> None:
@@ -136,9 +156,15 @@ def _ignore_form(table: Table, spec: DataSpec, dataset: Dataset | None) -> None:
         )
 
     bound(
-        st.multiselect, "data-ignore", shown, save, "Ignored columns", names, placeholder="None",
+        st.multiselect,
+        "data-ignore",
+        shown,
+        save,
+        "Ignored columns",
+        names,
+        placeholder="None",
         help="Detectors do not see these. Remove one to make it a feature. Times are never features.",
-    )  # fmt: skip
+    )
 
 
 def _kind_form(table: Table, spec: DataSpec) -> None:
@@ -149,7 +175,10 @@ def _kind_form(table: Table, spec: DataSpec) -> None:
         )
         if name:
             bound(
-                st.selectbox, "data-kind", kinds[name],
+                st.selectbox,
+                "data-kind",
+                kinds[name],
                 lambda kind: session.update("data", kinds=spec.kinds | {name: kind}),
-                "Read it as", get_args(Kind),
-            )  # fmt: skip
+                "Read it as",
+                get_args(Kind),
+            )

@@ -64,13 +64,27 @@ def reading_form(data: dict[str, Any], sheets: list[str], pending: bool = False)
         for name, (title, shown) in (choices | _CHOICES).items():
             shown = {data[name]: str(data[name])} | shown if name in data else shown
             bound(
-                st.selectbox, f"data-{name}-{pending}", data.get(name), partial(save, name),
-                title, list(shown), index=None, format_func=shown.get, placeholder="Automatic",
-            )  # fmt: skip
+                st.selectbox,
+                f"data-{name}-{pending}",
+                data.get(name),
+                partial(save, name),
+                title,
+                list(shown),
+                index=None,
+                format_func=shown.get,
+                placeholder="Automatic",
+            )
         bound(
-            st.number_input, f"data-header-{pending}", data.get("header_row"), partial(save, "header_row"),
-            "Header row", min_value=0, value=None, placeholder="Automatic", help="From 1; 0 for none.",
-        )  # fmt: skip
+            st.number_input,
+            f"data-header-{pending}",
+            data.get("header_row"),
+            partial(save, "header_row"),
+            "Header row",
+            min_value=0,
+            value=None,
+            placeholder="Automatic",
+            help="From 1; 0 for none.",
+        )
 
 
 def _use(data: dict[str, Any]) -> None:
@@ -157,9 +171,17 @@ def _catalogue() -> None:
     left, right = st.columns([1, 2], gap="medium")
     with left:
         name = bound(
-            st.selectbox, "data-entry", shown, pick, "Data set", list(entries),
-            index=None, format_func=title, placeholder="Choose one", label_visibility="collapsed",
-        )  # fmt: skip
+            st.selectbox,
+            "data-entry",
+            shown,
+            pick,
+            "Data set",
+            list(entries),
+            index=None,
+            format_func=title,
+            placeholder="Choose one",
+            label_visibility="collapsed",
+        )
     if name is None:
         right.caption("The first four work offline. The others are downloaded once.")
         return

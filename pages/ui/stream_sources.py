@@ -90,14 +90,21 @@ def pick_table(events: bool) -> DataSpec | None:
             )
 
     name = st.selectbox(
-        "Data", list(offers), index=None, format_func=lambda name: offers[name][0],
-        placeholder="Choose, or upload", key=key, **KEPT,
-    )  # fmt: skip
+        "Data",
+        list(offers),
+        index=None,
+        format_func=lambda name: offers[name][0],
+        placeholder="Choose, or upload",
+        key=key,
+        **KEPT,
+    )
     with st.popover("Upload", icon=":material/upload:"):
         st.file_uploader(
             "Files with the same columns are stacked.",
-            accept_multiple_files=True, key=f"stream-upload-{uploads}", on_change=adopt,
-        )  # fmt: skip
+            accept_multiple_files=True,
+            key=f"stream-upload-{uploads}",
+            on_change=adopt,
+        )
     return DataSpec.parse(offers[name][1]) if name in offers else None
 
 
@@ -134,9 +141,12 @@ def _column_form(table: Table, spec: DataSpec, events: bool) -> ColumnChoices:
         normal = None
         if label:
             normal = st.multiselect(
-                "Normal classes", _classes(str(table.identity), label, table), placeholder="Automatic",
-                key=f"stream-normal-{table.identity}-{label}", **KEPT,
-            )  # fmt: skip
+                "Normal classes",
+                _classes(str(table.identity), label, table),
+                placeholder="Automatic",
+                key=f"stream-normal-{table.identity}-{label}",
+                **KEPT,
+            )
         ignore = []
         if not events:
             key = f"stream-ignore-{table.identity}"

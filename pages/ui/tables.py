@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from lad_core.reporting.export import csv_bytes, latex
+from lad_core.export import csv_bytes, latex
 from lad_core.reporting.names import GLOSSARY
 from pages.ui.layout import download_row
 

@@ -22,7 +22,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     safe = table.copy(deep=False)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
-            safe.isetitem(position, table.iloc[:, position].map(_inert))
+            safe.isetitem(position, table.iloc[:, position].astype("category").map(_inert))
     return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n").encode()
 
 
