@@ -17,12 +17,11 @@ from pages.ui.text import plain
 
 
 @st.cache_resource(max_entries=4, show_spinner="Rebuilding the learner and scoring…")
-def scored_rows(key: tuple[str, str, str], _learner: Learner) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """All the rows, and the most anomalous of them."""
-    scored = _learner.score_file(Path(key[2]))
-    return scored, scored.nlargest(200, ["flag", "score"]).astype({"flag": bool}).rename(
-        columns=str.capitalize
-    )
+def scored_rows(key: tuple[str, str, str], _learner: Learner) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """All the rows, the most anomalous of them, and notes on the file."""
+    scored, notes = _learner.score_file(Path(key[2]))
+    worst = scored.nlargest(200, ["flag", "score"]).astype({"flag": bool})
+    return scored, worst.rename(columns=str.capitalize), notes
 
 
 def keep_upload() -> None:
@@ -33,7 +32,7 @@ def keep_upload() -> None:
 
 def show(learner: Learner, path: Path) -> None:
     key = (str(learner.results.run.folder), learner.task.key, str(path))
-    scored, worst = scored_rows(key, learner)
+    scored, worst, notes = scored_rows(key, learner)
     with st.container(horizontal=True, vertical_alignment="center"):
         flagged = int(scored["flag"].sum())
         st.subheader(
@@ -50,14 +49,14 @@ def show(learner: Learner, path: Path) -> None:
             type="primary",
             icon=":material/download:",
         )
+    for note in notes:
+        st.warning(plain(note), icon=":material/warning:")
     rate = learner.results.run.experiment.false_alarm_rate
     how = f"Higher is more unusual. About {rate:.0%} of normal rows are flagged by design."
     show_chart("Scores", key, partial(scored_chart, scored), how)
     st.markdown("**The most anomalous rows**")
     st.dataframe(worst, hide_index=True, alt="The most anomalous rows")
-    st.caption(
-        "Concept is the one that was recognised. Missing counts empty values, which get the training median."
-    )
+    st.caption("Concept is the one that was recognised. Unknown counts missing values and new categories.")
 
 
 header("Score new data", "Use a learner from a run on a file without labels.")

@@ -114,6 +114,10 @@ def test_new_rows_are_scored_by_column_name(folder, tmp_path, strategy):
     assert pd.crosstab(new["site"], scored["concept"]).max(axis=1).sum() > 0.97 * len(new)
     assert scored["concept"].nunique() == 3
 
+    new.assign(x2=new["x2"].mask(new.index == 7)).to_csv(tmp_path / "new.csv", index=False)
+    assert "In 1 row a value is unknown" in lad("score", folder / "run", tmp_path / "new.csv", *options)[1]
+    assert np.flatnonzero(pd.read_csv(tmp_path / "out.csv")["unknown"]).tolist() == [7]
+
     new.drop(columns="x2").to_csv(tmp_path / "new.csv", index=False)
     code, output = lad("score", folder / "run", tmp_path / "new.csv", *options)
     assert (code, "lacks 'x2'" in output) == (1, True)

@@ -91,7 +91,8 @@ def score(folder: Path, file: Path, detector: str, strategy: str, seed: int | No
     from lad_core.runs.learner import Learner
 
     _keep_inputs(out, file)
-    scored = Learner.of(open_run(folder), detector, strategy, seed).score_file(file)
+    scored, notes = Learner.of(open_run(folder), detector, strategy, seed).score_file(file)
+    _echo_notes(*notes)
     write_bytes(out, csv_bytes(scored))
     click.echo(f"Flagged {scored['flag'].sum():,} of {len(scored):,} rows; wrote {out}")
 

@@ -55,6 +55,8 @@ def bare(text: pa.Array) -> pa.Array:
     """Cells with ordinary digits, spaces and signs, and without a unit that all of them share."""
     text = pc.utf8_trim_whitespace(pc.utf8_normalize(text, "NFKC"))
     text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "’", "'")
+    # Accounting exports write a negative as (0.31) or 0.31-.
+    text = pc.replace_substring_regex(text, r"^\((\d[\d., ']*)\)$|^(\d[\d., ']*)-$", r"-\1\2")
     parts = pc.extract_regex(text, _UNIT)
     units = pc.utf8_trim_whitespace(
         pc.binary_join_element_wise(pc.struct_field(parts, "before"), pc.struct_field(parts, "after"), "")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
+from lad_core.data.phrases import count
 from lad_core.data.spec import Kind, ReadOptions
 from lad_core.data.table import read_table, table_from_frame
 from lad_core.errors import LadError
@@ -62,18 +63,28 @@ class Learner:
     def _trained(self) -> Strategy:
         return self._after(len(self.blueprint.sequence) - 1)[0]
 
-    def score_file(self, path: Path) -> pd.DataFrame:
-        """Columns are read as the kind they had in training, whatever this file alone would suggest."""
+    def score_file(self, path: Path) -> tuple[pd.DataFrame, list[str]]:
+        """The scores, and what the user should know about how the file was read.
+
+        Columns are read as the kind they had in training, whatever this file alone would suggest.
+        """
         table, kinds = read_table([path]), dict[str, Kind]()
         named = self._match(list(table.frame))
         for code in self.blueprint.encoder.codes:
             name = named.get(code.column)
             if name and pd.api.types.is_numeric_dtype(table.frame[name]) != (code.levels is None):
                 kinds[name] = "number" if code.levels is None else "category"
-        return self._score(read_table([path], ReadOptions(kinds=kinds)).frame if kinds else table.frame)
+        table = read_table([path], ReadOptions(kinds=kinds)) if kinds else table
+        scored, notes = self._score(table.frame), list(table.notes)
+        if rows := np.count_nonzero(scored["unknown"]):
+            notes.append(
+                f"In {count(int(rows), 'row')} a value is unknown: a missing number gets the training median, "
+                "and a category that was rare or absent in training counts as 'other'."
+            )
+        return scored, notes
 
     def score(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Each `row`'s `score`, `flag`, recognised `concept` and count of `missing` values."""
+        """Each `row`'s `score`, `flag`, recognised `concept` and count of `unknown` values."""
         return self._score(table_from_frame(frame).frame)
 
     def _match(self, columns: list[str]) -> dict[str, str]:
@@ -100,7 +111,7 @@ class Learner:
                 "score": scores.values,
                 "flag": scores.flags.astype(int),
                 "concept": pd.Categorical.from_codes(concepts, self.blueprint.names),
-                "missing": features.isna().sum(axis=1).to_numpy(),
+                "unknown": self.blueprint.encoder.unknown(features),
             }
         )
 

@@ -61,6 +61,10 @@ class Encoder:
             names += [f"{code.column} = {level}" for level in levels] if code.one_hot else [code.column]
         return names
 
+    def unknown(self, frame: pd.DataFrame) -> np.ndarray:
+        """How many of each row's values are missing, or a category that is not told apart."""
+        return np.sum([~np.isfinite(code.numbers(frame[code.column])) for code in self.codes], axis=0)
+
     def original(self, row: np.ndarray) -> np.ndarray:
         """An encoded row, or a mean of them, in the columns' own units; an indicator stays a share."""
         widths = [len(code.levels or []) + 1 if code.one_hot else 1 for code in self.codes]

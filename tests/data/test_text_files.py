@@ -206,3 +206,8 @@ def test_any_text_gives_a_table_or_a_planned_refusal(tmp_path_factory, text):
     else:
         assert frame.columns.is_unique
         assert 0 < len(frame) <= len(text.splitlines())
+
+
+def test_accounting_negatives_are_negative(tmp_path):
+    (tmp_path / "books.csv").write_text("a;b\n(0,31);1\n2,5-;2\n4,25;3\n")
+    assert read_table([tmp_path / "books.csv"]).frame["a"].tolist() == [-0.31, -2.5, 4.25]
