@@ -78,8 +78,8 @@ class Learner:
         scored, notes = self._score(table.frame), list(table.notes)
         if rows := np.count_nonzero(scored["unknown"]):
             notes.append(
-                f"In {count(int(rows), 'row')} a value is unknown: a missing number gets the training median, "
-                "and a category that was rare or absent in training counts as 'other'."
+                f"In {count(int(rows), 'row')} a value is unknown: a missing number gets the training "
+                "median, and a category that was rare or absent in training counts as 'other'."
             )
         return scored, notes
 

@@ -40,10 +40,9 @@ def execute(
             results = Results(run)
             results.save()
         except BaseException as error:
-            with suppress(
-                OSError
-            ):  # with a full disk the freed lock alone tells that the run was interrupted
-                cause = error.strerror or "" if isinstance(error, OSError) else str(error)
+            # With a full disk the freed lock alone tells that the run was interrupted.
+            with suppress(OSError):
+                cause = (error.strerror or "") if isinstance(error, OSError) else str(error)
                 run.set_status("failed" if isinstance(error, LadError) else "interrupted", message=cause)
             raise
         finally:
@@ -63,11 +62,11 @@ def _compute(
     missing = list({t.key: t for t in run.manifest.tasks if "costs" not in (run.outcome(t) or {})}.values())
     for task in missing:
         run.outcome_path(task.key).unlink(missing_ok=True)
-    sizes, latest = _build_scenarios(run, missing, source)
+    sizes, in_memory = _build_scenarios(run, missing, source)
 
     @lru_cache(maxsize=2)
     def scenario(key: str) -> Scenario:
-        return (latest.pop(key, None) or run.blueprint(key)).scenario()
+        return (in_memory.pop(key, None) or run.blueprint(key)).scenario()
 
     def seconds(tasks: list[Task]) -> float:
         choices = [task.strategy_choice for task in tasks]

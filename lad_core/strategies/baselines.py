@@ -23,15 +23,24 @@ class Naive(OneModel):
 
 
 class Cumulative(OneModel):
-    _rows: np.ndarray | None = None
+    def __init__(self, params: Any, models: Models) -> None:
+        super().__init__(params, models)
+        self._batches: list[np.ndarray] = []
 
     def learn(self, batch: Batch) -> None:
-        self._rows = batch.rows if self._rows is None else np.concatenate([self._rows, batch.rows])
-        self.model = self.models.fit(self._rows)
+        self._batches.append(batch.rows)
+        self.model = None
+
+    def score(self, batch: Batch) -> Scores | None:
+        # Joined only now: doing so for each of a stream's small batches would take quadratic time.
+        if self.model is None and self._batches:
+            with self.models.meter.timing("fit"):
+                self.model = self.models.fit(np.concatenate(self._batches))
+        return super().score(batch)
 
     @property
     def rows_kept(self) -> int:
-        return 0 if self._rows is None else len(self._rows)
+        return sum(map(len, self._batches))
 
 
 class Mste(Strategy):
