@@ -86,9 +86,11 @@ def verdict_panel(results: Results, verdict: Verdict) -> None:
         st.markdown(plain(" ".join(verdict.sentences)))
         if generated := results.scenario()["generated"]:
             st.caption(f":material/auto_awesome: {plain(generated)}")
-        if verdict.wants_seeds and st.button(f"Run {MORE_SEEDS} more seeds", icon=":material/add:"):
-            session.workspace().add_seeds(results.run, MORE_SEEDS)
-            st.rerun()
+        whole = len(results.tasks) + len(results.failures) == len(results.run.manifest.tasks)
+        if whole and verdict.wants_seeds and st.button(f"Run {MORE_SEEDS} more seeds", icon=":material/add:"):
+            with showing_errors():
+                session.workspace().add_seeds(results.run, MORE_SEEDS)
+                st.rerun()
     with picture, st.card("Quality against cost") as card:
         cost = card.header_extras.segmented_control(
             "Cost",

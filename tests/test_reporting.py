@@ -133,7 +133,7 @@ def test_odd_names_stay_text_in_the_report_and_the_exports(tmp_path):
     frame["site"] = frame["site"].map({f"site {i}": name for i, name in enumerate(ODD)})
     made = run(tmp_path, frame.assign(**{"<script>": 1.0}), seeds=[0])
     report = html_report(made)
-    pictures = [base64.b64decode(code).decode() for code in re.findall(r'base64,([^"]+)"', report)]
+    pictures = [base64.b64decode(code).decode() for code in re.findall(r'xml;base64,([^"]+)"', report)]
     assert "<script" not in report + "".join(pictures)
     assert "&lt;script&gt;" in report
     assert "![x](y)" in pictures[-1]

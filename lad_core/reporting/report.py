@@ -17,6 +17,8 @@ from lad_core.runs.results import Results
 from lad_core.scenarios.insight import Insight
 from lad_core.strategies import SETTINGS
 
+MOST_VECTOR_MARKS = 1500  # beyond this a bitmap is far smaller
+
 
 def html_report(results: Results) -> str:
     if not results.tasks:
@@ -76,8 +78,10 @@ def html_report(results: Results) -> str:
 
 def _picture(chart: Chart, width: int) -> str:
     """As an image, not inline SVG: nothing in an image can run."""
-    svg = chart_image(chart_spec(chart) | {"width": width}, "svg")
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    spec = chart_spec(chart) | {"width": width}
+    marks = sum(map(len, spec.get("datasets", {}).values()))
+    kind, media = ("svg", "svg+xml") if marks <= MOST_VECTOR_MARKS else ("png", "png")
+    return f"data:image/{media};base64,{base64.b64encode(chart_image(spec, kind)).decode()}"
 
 
 def _cell(value: Any, column: str) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from lad_core import limits
 from lad_core.params import Params
 from lad_core.registry import Component, Registry
 
@@ -52,7 +53,10 @@ class MemoryParams(Params):
         "Empty means all since the boundary, or 50 where boundaries are unknown.",
     )
     max_experts: int = Field(
-        50, ge=1, title="Most experts", description="Beyond this, the two most alike are merged."
+        limits.MAX_CONCEPTS,
+        ge=1,
+        title="Most experts",
+        description="Beyond this, the two most alike are merged.",
     )
 
 
