@@ -78,7 +78,7 @@ def html_report(results: Results) -> str:
 
 def _picture(chart: Chart, width: int) -> str:
     """As an image, not inline SVG: nothing in an image can run."""
-    spec = chart_spec(chart) | {"width": width}
+    spec: dict[str, Any] = chart_spec(chart) | {"width": width}
     marks = sum(map(len, spec.get("datasets", {}).values()))
     kind, media = ("svg", "svg+xml") if marks <= MOST_VECTOR_MARKS else ("png", "png")
     return f"data:image/{media};base64,{base64.b64encode(chart_image(spec, kind)).decode()}"
