@@ -50,7 +50,8 @@ class TestEveryDetector:
 
     def test_global_random_state_and_input_are_untouched(self, name):
         def state():
-            return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+            _, keys, position, *_ = np.random.get_state()
+            return random.getstate(), keys.tolist(), position, torch.get_rng_state().tolist()
 
         before, rows = state(), X.copy()
         model = fitted(name, rows)

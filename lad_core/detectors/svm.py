@@ -19,11 +19,13 @@ class OneClassSvm(Detector):
         self._stretch = self._kernel_stretch(rows, deviation)
         # Constant columns cannot affect the fit, and leaving them out makes it faster.
         points = self._place(rows)[:, self._varying] if self._varying.any() else np.zeros((len(rows), 1))
+        svm = OneClassSVM(gamma=1.0, nu=self.params.nu)
+        svm.random_state = self.seed  # it is no parameter, but left unset it draws from the global generator
         if len(rows) <= MOST_FOR_WHOLE_KERNEL:  # one matrix product beats libsvm's pair-by-pair kernel
             kernel = _extended(points) @ _product(points)
-            svm = OneClassSVM(kernel="precomputed", nu=self.params.nu).fit(np.exp(kernel, out=kernel))
+            svm.set_params(kernel="precomputed").fit(np.exp(kernel, out=kernel))
         else:
-            svm = OneClassSVM(gamma=1.0, nu=self.params.nu).fit(points)
+            svm.fit(points)
         self._product = _product(points[svm.support_, : self._varying.sum()])
         self._weights = svm.dual_coef_[0] / svm.offset_[0]
 
