@@ -15,7 +15,7 @@ from lad_core.errors import LadError
 IGNORED = "you chose to ignore it"
 READY_COLUMNS = ("label", "concept_id", "concept_name", "split")
 
-_READY_EXTRAS = ("step", "source_file", "source_row")
+READY_EXTRAS = ("step", "source_file", "source_row")
 _ID_WORDS = {"id", "uid", "uuid", "guid", "index", "idx", "row", "unnamed", "serial", "key"}
 _DATE_NAMES = {"date", "datetime", "timestamp", "datum"}
 _CLOCK_WORDS = _DATE_NAMES | {"time", "t", "ts", "epoch", "day", "year", "seconds", "elapsed"}
@@ -51,7 +51,7 @@ def pick_features(
         elif ready:
             reason = (
                 "it describes the ready scenario"
-                if name in READY_COLUMNS + _READY_EXTRAS
+                if name in READY_COLUMNS + READY_EXTRAS
                 else _unusable(column)
             )
         else:

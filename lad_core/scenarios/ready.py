@@ -5,21 +5,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lad_core.data.roles import READY_COLUMNS, READY_EXTRAS
 from lad_core.errors import LadError
 from lad_core.export import csv_bytes
 from lad_core.files import write_bytes
 from lad_core.scenarios.encoding import Encoder
 from lad_core.scenarios.scenario import Blueprint
 
-REQUIRED = ["label", "concept_id", "concept_name", "split"]
-OPTIONAL = ["step", "source_file", "source_row"]
-
 
 def from_table(table: pd.DataFrame) -> Blueprint:
     table = table.rename(
-        columns=lambda name: name.lower() if name.lower() in REQUIRED and name.lower() not in table else name
+        columns=lambda name: (
+            name.lower() if name.lower() in READY_COLUMNS and name.lower() not in table else name
+        )
     )
-    for name in REQUIRED:
+    for name in READY_COLUMNS:
         if name not in table:
             raise LadError(
                 f"A ready scenario needs the column '{name}'; add it, or give the file under 'files'."
@@ -33,7 +33,7 @@ def from_table(table: pd.DataFrame) -> Blueprint:
         raise LadError("The ready scenario's 'label' must be 0 (normal) or 1 (anomaly) in every row.")
     if not pd.api.types.is_numeric_dtype(table["concept_id"]):
         raise LadError("The ready scenario's 'concept_id' must be a number, as it gives the order.")
-    values = table.drop(columns=REQUIRED + OPTIONAL, errors="ignore").select_dtypes(
+    values = table.drop(columns=[*READY_COLUMNS, *READY_EXTRAS], errors="ignore").select_dtypes(
         exclude=["datetime", "datetimetz"]
     )
     if not len(values.columns):
@@ -89,7 +89,8 @@ def to_table(blueprint: Blueprint, with_source: bool = False) -> pd.DataFrame:
     rows = np.concatenate([positions for _, positions in parts])
     roles = blueprint.roles.iloc[rows]
     names = [
-        f"{name} (feature)" if name in REQUIRED + OPTIONAL else name for name in blueprint.encoder.features
+        f"{name} (feature)" if name in READY_COLUMNS + READY_EXTRAS else name
+        for name in blueprint.encoder.features
     ]
     added = {
         "label": roles["anomalous"].to_numpy(np.int8),
