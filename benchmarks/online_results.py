@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from common import show
 
-from lad_core.data.table import read_table, table_from_frame
-from lad_core.online.recurring import CONTENDERS, demo_blueprint, run_contest
+from lad_core.online.recurring import CONTENDERS, demo_scenario, run_contest
 from lad_core.online.results import run_stream
 from lad_core.online.settings import DETECTORS, ColumnChoices, StreamSettings
 from lad_core.online.sources import stream_from_table
+from lad_core.reading.table import read_table, table_from_frame
 
 ROW_DETECTORS = ("ilof", "kead", "ospca")
 HORIZONS, HORIZON = 1_000, 500
@@ -107,6 +107,6 @@ def public_data(data):
     columns = ["data", "settings", "alarms", "episodes", "top window", "ROC-AUC"]
     show("Events", pd.DataFrame(lines, columns=columns), digits=2)
 
-    contest = run_contest(demo_blueprint("activity"), "ocsvm")
+    contest = run_contest(demo_scenario("activity"), "ocsvm")
     totals = {title: contest.totals(name, len(contest.visits)) for name, title in CONTENDERS.items()}
     show("Recurring concepts (generated)", pd.DataFrame(totals).T.rename_axis("approach"))

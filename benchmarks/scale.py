@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans
 
 from lad_core.data.dataset import load_dataset
 from lad_core.data.spec import DataSpec
-from lad_core.scenarios.build import build_blueprint
+from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.concepts import cluster_space
 from lad_core.spec import parse_scenario
 
@@ -29,7 +29,7 @@ def building(data):
     ours, theirs = [], []
     for seed in range(3):
         start = time.perf_counter()
-        build_blueprint(dataset, parse_scenario({"concepts": 20}), seed).scenario()
+        build_scenario(dataset, parse_scenario({"concepts": 20}), seed).encoded()
         middle = time.perf_counter()
         for rows in (points[~dataset.anomalous], points[dataset.anomalous]):
             KMeans(20, n_init=10, random_state=seed).fit(rows)

@@ -89,7 +89,7 @@ def whole_process(path):
 
 
 def compare(title, path):
-    concepts, rows = from_table(pd.read_parquet(path)).scenario().concepts, {}
+    concepts, rows = from_table(pd.read_parquet(path)).encoded().concepts, {}
     for name in PYOD:
         ours(path, name)  # imports, and compiles on first use
         times = {"pyCLAD": timed(pyclad, concepts, name), "pyod loop": timed(plain_loop, concepts, name)}

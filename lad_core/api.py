@@ -10,18 +10,18 @@ import cloudpickle
 import pandas as pd
 
 from lad_core.data.dataset import frame_checksum, make_dataset
-from lad_core.data.table import table_from_frame
 from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
 from lad_core.params import Params
+from lad_core.reading.table import table_from_frame
 from lad_core.registry import Component
 from lad_core.runs.create import create_run
 from lad_core.runs.results import Results
 from lad_core.runs.runner import execute
 from lad_core.runs.store import Run
-from lad_core.scenarios.build import build_blueprint
+from lad_core.scenarios.build import build_scenario
+from lad_core.scenarios.maker import ScenarioMaker, scenario_maker
 from lad_core.scenarios.ready import to_table
-from lad_core.scenarios.source import Source, open_source
 from lad_core.spec import Spec
 from lad_core.workspace import Workspace
 
@@ -46,7 +46,7 @@ def run(
 def scenario(spec: SpecLike, data: pd.DataFrame | None = None) -> pd.DataFrame:
     """The first seed's scenario as a ready-scenario table, with each row's place in the source."""
     spec = _as_spec(spec)
-    source = open_source(spec.data) if data is None else _in_memory(spec, data)[0]
+    source = scenario_maker(spec.data) if data is None else _in_memory(spec, data)[0]
     return to_table(source(spec.scenario, spec.experiment.seeds[0]), with_source=True)
 
 
@@ -54,11 +54,11 @@ def open_run(folder: str | Path) -> Results:
     return Results(Run(folder))
 
 
-def _in_memory(spec: Spec, data: pd.DataFrame) -> tuple[Source, str]:
+def _in_memory(spec: Spec, data: pd.DataFrame) -> tuple[ScenarioMaker, str]:
     if spec.data.files or spec.data.dataset or spec.data.scenario:
         raise LadError("Both a DataFrame and the spec name the data; give only one.")
     table = table_from_frame(data)
-    return partial(build_blueprint, make_dataset(table, spec.data)), frame_checksum(table.frame)
+    return partial(build_scenario, make_dataset(table, spec.data)), frame_checksum(table.frame)
 
 
 def _as_spec(spec: SpecLike) -> Spec:

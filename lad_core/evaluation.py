@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from lad_core.metrics import cell_metrics
-from lad_core.scenarios.scenario import Scenario
+from lad_core.scenarios.scenario import EncodedScenario
 from lad_core.strategies import Setting
 from lad_core.strategies.base import Batch, Scores, Strategy
 
@@ -16,7 +16,7 @@ from lad_core.strategies.base import Batch, Scores, Strategy
 class Feed:
     """A scenario's rows as a setting delivers them. Strategies that share a feed share their scores."""
 
-    def __init__(self, scenario: Scenario, setting: Setting, batch_size: int = 256) -> None:
+    def __init__(self, scenario: EncodedScenario, setting: Setting, batch_size: int = 256) -> None:
         self.scenario = scenario
         self._setting = setting
         self._batch_size = batch_size

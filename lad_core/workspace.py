@@ -15,7 +15,7 @@ from lad_core.files import digest, home, read_json, write_bytes, write_json
 
 if TYPE_CHECKING:
     from lad_core.runs.store import Run, Sweep
-    from lad_core.scenarios.scenario import Blueprint
+    from lad_core.scenarios.scenario import Scenario
     from lad_core.spec import Spec
     from lad_core.sweeps import Axis
 
@@ -105,10 +105,10 @@ class Workspace:
         self,
         spec: "Spec",
         scheduler: str | None = None,
-        blueprint: "Blueprint | None" = None,
+        scenario: "Scenario | None" = None,
         sweep: "Sweep | None" = None,
     ) -> "Run":
-        """Run in the background whatever earlier runs have not computed. `blueprint` is the first seed's."""
+        """Run in the background whatever earlier runs have not computed. `scenario` is the first seed's."""
         from lad_core.runs.create import adopt, create_run
         from lad_core.runs.results import Results
         from lad_core.runs.worker import launch
@@ -119,8 +119,8 @@ class Workspace:
         run = create_run(self.new_run_folder(), spec, sweep)
         adopt(run, earlier)
         key = run.manifest.tasks[0].scenario_key
-        if blueprint and not run.scenario_paths(key)[-1].exists():
-            run.save_blueprint(key, blueprint)
+        if scenario and not run.scenario_paths(key)[-1].exists():
+            run.save_scenario(key, scenario)
         if all(run.outcome_path(task.key).exists() for task in run.manifest.tasks):
             Results(run).save()
             run.set_status("done")

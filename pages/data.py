@@ -7,8 +7,8 @@ import streamlit as st
 from lad_core.data import catalogue, download
 from lad_core.data.dataset import Dataset, is_ready, source_name
 from lad_core.data.spec import DataSpec
-from lad_core.data.table import Table
 from lad_core.errors import LadError
+from lad_core.reading.table import Table
 from pages.ui import session
 from pages.ui.data_cache import cached_dataset, cached_table
 from pages.ui.data_roles import columns_form, label_form

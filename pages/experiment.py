@@ -6,7 +6,7 @@ from lad_core import sweeps
 from lad_core.data.dataset import source_name
 from lad_core.errors import LadError
 from lad_core.runs import estimate
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import Spec, parse_toml
 from pages.ui import experiment_form, runs, scenario_cache, session
 from pages.ui.forms import typed
@@ -26,12 +26,12 @@ def spec_loader() -> None:
         st.file_uploader("A spec in TOML", ["toml"], key="spec-file", on_change=load, max_upload_size=1)
 
 
-def run_bar(spec: Spec, blueprint: Blueprint) -> None:
+def run_bar(spec: Spec, scenario: Scenario) -> None:
     experiment = spec.experiment
-    seconds = estimate.run_seconds(estimate.Size.of(blueprint), experiment)
+    seconds = estimate.run_seconds(estimate.Size.of(scenario), experiment)
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(
-            f"**{plain(source_name(spec.data))}**, {len(blueprint.names)} concepts  \n"
+            f"**{plain(source_name(spec.data))}**, {len(scenario.names)} concepts  \n"
             ":gray[Detectors × strategies × seeds: "
             f"{len(experiment.detectors)} × {len(experiment.strategies)} × {len(experiment.seeds)}, "
             f"in roughly {estimate.in_words(seconds)}]",
@@ -39,7 +39,7 @@ def run_bar(spec: Spec, blueprint: Blueprint) -> None:
         )
         st.download_button("Spec", spec.to_toml, "spec.toml", on_click="ignore", icon=":material/download:")
         if st.button("Run", type="primary", icon=":material/play_arrow:", width=120):
-            run = session.workspace().start(spec, st.session_state.get("scheduler"), blueprint)
+            run = session.workspace().start(spec, st.session_state.get("scheduler"), scenario)
             st.switch_page(page_file("results"), query_params={"run": run.id})
     if seconds > COSTLY_SECONDS:
         st.warning(
@@ -68,7 +68,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     spec_loader()
 scenario_cache.required_data()
 try:
-    blueprint = scenario_cache.cached_blueprint(scenario_cache.scenario_spec())
+    scenario = scenario_cache.cached_scenario(scenario_cache.scenario_spec())
 except LadError as error:
     needs(f"The scenario is not ready. {plain(error)}", "scenario", "Go to Scenario")
 
@@ -85,7 +85,7 @@ with st.card("Protocol", icon=":material/rule_settings:"):
 spec = None
 with top, showing_errors():
     spec = experiment_form.full_spec()
-    run_bar(spec, blueprint)
+    run_bar(spec, scenario)
 sweeping = st.expander("Sweep", icon=":material/stacked_line_chart:", key="sweep", on_change="rerun")
 if spec and sweeping.open:
     with sweeping, showing_errors():

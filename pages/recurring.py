@@ -7,9 +7,9 @@ import streamlit as st
 
 from lad_core.detectors import DETECTORS
 from lad_core.export import csv_bytes
-from lad_core.online.recurring import CONTENDERS, FALSE_ALARM_RATE, Contest, demo_blueprint, run_contest
+from lad_core.online.recurring import CONTENDERS, FALSE_ALARM_RATE, Contest, demo_scenario, run_contest
 from lad_core.reporting.stream_contest import contest_chart
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.scenarios.scenario import Scenario
 from pages.ui.charts import show_chart
 from pages.ui.layout import download_row, header
 from pages.ui.stream_player import play_button, played, show_all
@@ -27,8 +27,8 @@ QUICK_DETECTORS = ["ocsvm", "lof", "knn", "iforest", "copod", "pca"]
 
 
 @st.cache_resource(max_entries=12, show_spinner="Running both approaches…")
-def cached_contest(key: str, detector: str, _blueprint: Callable[[], Blueprint]) -> Contest:
-    return run_contest(_blueprint(), detector)
+def cached_contest(key: str, detector: str, _scenario: Callable[[], Scenario]) -> Contest:
+    return run_contest(_scenario(), detector)
 
 
 def verdict(contest: Contest, visits: int) -> str:
@@ -100,7 +100,7 @@ with st.expander("How this is measured", icon=":material/straighten:"):
 
 with stage:
     key, load, generated = (
-        current_scenario() if story == OWN else (story, partial(demo_blueprint, story), "Generated data.")
+        current_scenario() if story == OWN else (story, partial(demo_scenario, story), "Generated data.")
     )
     about.caption(plain(f"{STORIES[story][1]} {generated}"))
     contest = cached_contest(key, detector, load)

@@ -15,30 +15,28 @@ from pages.ui.text import plain
 
 
 def overview(spec: Spec) -> None:
-    blueprint = scenario_cache.cached_blueprint(spec)
-    training = int(blueprint.roles["train"].sum())
+    scenario = scenario_cache.cached_scenario(spec)
+    training = int(scenario.roles["train"].sum())
     with st.container(horizontal=True, vertical_alignment="center"):
-        steps = (
-            f" in {len(blueprint.sequence)} steps" if len(blueprint.sequence) > len(blueprint.names) else ""
-        )
+        steps = f" in {len(scenario.sequence)} steps" if len(scenario.sequence) > len(scenario.names) else ""
         st.markdown(
-            f"**{len(blueprint.names)} concepts**{steps}  \n"
-            f":gray[{training:,} training and {len(blueprint.roles) - training:,} test rows]",
+            f"**{len(scenario.names)} concepts**{steps}  \n"
+            f":gray[{training:,} training and {len(scenario.roles) - training:,} test rows]",
             width="stretch",
         )
         with st.popover("Download", icon=":material/download:"):
             st.caption("A ready scenario: encoded features, label, concept and split.")
             st.download_button(
-                "CSV", lambda: csv_bytes(to_table(blueprint)), "scenario.csv", on_click="ignore"
+                "CSV", lambda: csv_bytes(to_table(scenario)), "scenario.csv", on_click="ignore"
             )
             st.download_button(
-                "Parquet", lambda: to_table(blueprint).to_parquet(), "scenario.parquet", on_click="ignore"
+                "Parquet", lambda: to_table(scenario).to_parquet(), "scenario.parquet", on_click="ignore"
             )
         next_step("experiment", "Next: set up the experiment")
-    views(spec, blueprint.names)
-    if blueprint.notes or blueprint.generated:
+    views(spec, scenario.names)
+    if scenario.notes or scenario.generated:
         with st.card("What was done to the data", icon=":material/info:", height="content"):
-            bullet_list([blueprint.generated, *blueprint.notes])
+            bullet_list([scenario.generated, *scenario.notes])
 
 
 @st.fragment

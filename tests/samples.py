@@ -5,10 +5,10 @@ import pandas as pd
 
 from lad_core.data.dataset import make_dataset
 from lad_core.data.spec import DataSpec
-from lad_core.data.table import table_from_frame
 from lad_core.detectors import DETECTORS
 from lad_core.evaluation import Feed, evaluate
-from lad_core.scenarios.build import build_blueprint
+from lad_core.reading.table import table_from_frame
+from lad_core.scenarios.build import build_scenario
 from lad_core.spec import parse_scenario
 from lad_core.strategies import STRATEGIES
 from lad_core.strategies.models import Models
@@ -34,12 +34,12 @@ def dataset(frame=None, **data):
     return make_dataset(table_from_frame(frame), DataSpec.parse(data))
 
 
-def blueprint(frame=None, seed=0, **scenario):
-    return build_blueprint(dataset(frame), parse_scenario(scenario), seed)
+def clustered(frame=None, seed=0, **scenario):
+    return build_scenario(dataset(frame), parse_scenario(scenario), seed)
 
 
 def by_site(frame=None, **scenario):
-    return blueprint(frame, **{"phi": {"name": "column", "column": "site"}, "lambda": "same"} | scenario)
+    return clustered(frame, **{"phi": {"name": "column", "column": "site"}, "lambda": "same"} | scenario)
 
 
 def detector(name, seed=0, **params):

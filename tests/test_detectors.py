@@ -68,7 +68,7 @@ class TestEveryDetector:
     def test_the_units_of_a_column_do_not_change_the_result(self, name):
         frame = regimes(2, normal=100)
         plain, rescaled = (
-            r_matrix(strategy("naive", name), by_site(table).scenario())
+            r_matrix(strategy("naive", name), by_site(table).encoded())
             for table in (frame, frame.assign(x0=frame["x0"] * 1000))
         )
         assert rescaled == pytest.approx(plain, abs=0.01)

@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as some
-from samples import blueprint, by_site, dataset, regimes
+from samples import by_site, clustered, dataset, regimes
 
 from lad_core.data.dataset import load_dataset
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.scenarios import pairing
-from lad_core.scenarios.build import build_blueprint
+from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.insight import Insight, suggest_count
 from lad_core.scenarios.ready import from_table, to_table
 from lad_core.spec import parse_scenario
@@ -43,7 +43,7 @@ def test_every_scenario_keeps_the_invariants(phi, gamma, pairer, order, concepts
         "max_rows": cap,
     }
     frame = FRAME.copy()
-    made = blueprint(frame, seed, contamination=contamination, **keys)
+    made = clustered(frame, seed, contamination=contamination, **keys)
     roles, source = made.roles, FRAME.iloc[made.roles["row"] - 1]
     assert frame.equals(FRAME)
     assert roles["row"].is_unique
@@ -53,12 +53,12 @@ def test_every_scenario_keeps_the_invariants(phi, gamma, pairer, order, concepts
     assert contamination or not (roles["train"] & roles["anomalous"]).any()
     assert roles[~roles["anomalous"]].groupby("concept").size().max() <= cap
     assert roles[~roles["train"]].groupby("concept")["anomalous"].nunique().eq(2).all()
-    assert blueprint(frame, seed, contamination=contamination, **keys).roles.equals(roles)
+    assert clustered(frame, seed, contamination=contamination, **keys).roles.equals(roles)
 
 
 @pytest.mark.parametrize("phi", ["kmeans", "gmm", "agglomerative", SITE])
 def test_cc_finds_the_regimes_and_their_own_anomalies(phi):
-    made = blueprint(FRAME, phi=phi, concepts=3)
+    made = clustered(FRAME, phi=phi, concepts=3)
     assert sorted(sites_of(made, anomalous=False)) == [["site 0"], ["site 1"], ["site 2"]]
     assert sites_of(made, anomalous=True) == sites_of(made, anomalous=False)
 
@@ -70,25 +70,25 @@ def test_closest_is_greedy_and_matching_is_optimal():
 
 
 def test_random_gamma_uses_each_anomaly_once():
-    made = blueprint(regimes(5, 1000, 200), concepts=5, gamma="random", anomaly_share=0.5)
+    made = clustered(regimes(5, 1000, 200), concepts=5, gamma="random", anomaly_share=0.5)
     assert made.roles.query("anomalous")["row"].nunique() == made.roles["anomalous"].sum() == 1000
 
 
 def test_blocks_follow_the_time_column():
     times = pd.date_range("2024-01-01", periods=len(FRAME), freq="h")[::-1]
-    roles = blueprint(FRAME.assign(time=times), phi="blocks", concepts=3, **{"lambda": "same"}).roles
+    roles = clustered(FRAME.assign(time=times), phi="blocks", concepts=3, **{"lambda": "same"}).roles
     assert np.array_equal(roles["concept"], 2 - (roles["row"] - 1) // 340)
 
 
 def test_test_rows_are_shuffled_and_the_split_is_as_asked():
-    for concept in by_site(FRAME, train_share=0.7).scenario().concepts:
+    for concept in by_site(FRAME, train_share=0.7).encoded().concepts:
         assert len(concept.train) == 210
         assert np.flatnonzero(concept.anomalous).mean() == pytest.approx(len(concept.test) / 2, rel=0.3)
 
 
 def test_scaling_comes_from_training_rows_alone():
     made = by_site(FRAME)
-    training = np.vstack([concept.train for concept in made.scenario().concepts])
+    training = np.vstack([concept.train for concept in made.encoded().concepts])
     assert training.mean(axis=0) == pytest.approx(0, abs=1e-9)
     assert training.std(axis=0) == pytest.approx(1)
 
@@ -103,7 +103,7 @@ def test_categories_are_indicators_with_room_for_unseen_ones():
 
 
 def test_copies_of_a_row_stay_on_one_side():
-    for concept in by_site(pd.concat([FRAME] * 3)).scenario().concepts:
+    for concept in by_site(pd.concat([FRAME] * 3)).encoded().concepts:
         assert not {row.tobytes() for row in concept.train} & {row.tobytes() for row in concept.test}
         assert len(concept.train) == 540
 
@@ -111,7 +111,7 @@ def test_copies_of_a_row_stay_on_one_side():
 def test_the_paper_preset_keeps_the_rows_nearest_the_centre():
     def spread(paper):
         spec = parse_scenario({"concepts": 3, "max_rows": 100}, paper)
-        made = build_blueprint(dataset(FRAME), spec, 0)
+        made = build_scenario(dataset(FRAME), spec, 0)
         return made.values[made.roles["train"]].groupby(made.roles["concept"]).std().to_numpy().mean()
 
     assert spread(True) < 0.75 < spread(False)
@@ -136,7 +136,7 @@ def test_a_returning_concept_brings_fresh_rows_while_they_last():
 @pytest.mark.parametrize("keys", [{}, {"cycles": 3, "rows_per_visit": 70, "contamination": 0.05}])
 def test_a_ready_table_holds_the_same_scenario(keys):
     made = by_site(FRAME, **keys)
-    ours, back = made.scenario(), from_table(to_table(made)).scenario()
+    ours, back = made.encoded(), from_table(to_table(made)).encoded()
     assert back.sequence == ours.sequence
     assert all(
         np.array_equal(back.training_rows(s), ours.training_rows(s)) for s in range(len(ours.sequence))
@@ -145,7 +145,7 @@ def test_a_ready_table_holds_the_same_scenario(keys):
 
 
 def test_ten_or_more_concepts_stay_in_learning_order():
-    table = to_table(blueprint(regimes(12, 60, 12), concepts=12)).sample(frac=1, random_state=0)
+    table = to_table(clustered(regimes(12, 60, 12), concepts=12)).sample(frac=1, random_state=0)
     assert from_table(table.reset_index(drop=True)).names == [f"C{i}" for i in range(1, 13)]
 
 
@@ -154,8 +154,8 @@ def test_too_few_distinct_rows_names_a_count_that_works():
         {"x": [1.5, 2.5, 7.5] * 100 + [*np.linspace(9, 12, 30)], "label": [0] * 300 + [1] * 30}
     )
     with pytest.raises(LadError, match=r"3 distinct normal rows.*at most 3"):
-        blueprint(frame, concepts=5)
-    assert len(blueprint(frame, concepts=3).names) == 3
+        clustered(frame, concepts=5)
+    assert len(clustered(frame, concepts=3).names) == 3
 
 
 def test_a_concept_with_one_class_is_named_before_the_run():
@@ -171,7 +171,7 @@ def test_a_concept_with_one_class_is_named_before_the_run():
 @pytest.mark.parametrize("name", ["35_SpamBase", "40_vowels", "31_satimage-2"])
 def test_small_clusters_are_made_usable_and_it_is_said(shared, name):
     data = load_dataset(DataSpec(files=[str(shared / "data" / "adbench" / f"{name}.npz")]))
-    made = build_blueprint(data, parse_scenario({"concepts": 5}), 0)
+    made = build_scenario(data, parse_scenario({"concepts": 5}), 0)
     sizes = made.roles.groupby(["anomalous", "concept"]).size()
     assert sizes[False].min() >= 100
     assert sizes[True].min() >= 10

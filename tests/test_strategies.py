@@ -15,7 +15,7 @@ from lad_core.strategies import SETTINGS, STRATEGIES
 from lad_core.strategies.base import Batch, Scores, Strategy
 from lad_core.strategies.buffers import Buffer
 
-SCENARIO = by_site(regimes(4, normal=600, anomalies=60)).scenario()
+SCENARIO = by_site(regimes(4, normal=600, anomalies=60)).encoded()
 TRAIN = [concept.train for concept in SCENARIO.concepts]
 
 
@@ -160,7 +160,7 @@ def test_it_sees_no_boundary_in_one_concept():
 
 @pytest.mark.parametrize("setting", ["concept-incremental", "concept-agnostic"])
 def test_four_concepts_recurring_a_hundred_times_take_few_fits(setting):
-    scenario = by_site(regimes(4, normal=1000, anomalies=20), cycles=100).scenario()
+    scenario = by_site(regimes(4, normal=1000, anomalies=20), cycles=100).encoded()
 
     def fits(name):
         learner = strategy(name, "pca")

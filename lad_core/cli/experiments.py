@@ -51,16 +51,16 @@ def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None) -> None:
 @click.option("--source-rows", is_flag=True, help="Add the file and row that each row came from.")
 def scenario(spec: Path, out: Path, source_rows: bool) -> None:
     """Write the first seed's scenario as a ready-scenario table."""
+    from lad_core.scenarios.maker import scenario_maker
     from lad_core.scenarios.ready import to_table, write_table
-    from lad_core.scenarios.source import open_source
     from lad_core.spec import Spec
 
     loaded = Spec.load(spec)
     _keep_inputs(out, spec, *loaded.data.files, loaded.data.scenario)
-    blueprint = open_source(loaded.data)(loaded.scenario, loaded.experiment.seeds[0])
-    write_table(to_table(blueprint, source_rows), out)
-    _echo_notes(blueprint.generated, *blueprint.notes)
-    click.echo(f"Wrote {len(blueprint.names)} concepts to {out}")
+    built = scenario_maker(loaded.data)(loaded.scenario, loaded.experiment.seeds[0])
+    write_table(to_table(built, source_rows), out)
+    _echo_notes(built.generated, *built.notes)
+    click.echo(f"Wrote {len(built.names)} concepts to {out}")
 
 
 @click.command()

@@ -19,8 +19,8 @@ import click
 @click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024.")
 def inspect(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Show how FILES are read: rows, and each column's kind, missing values and mean."""
-    from lad_core.data.spec import ReadOptions
-    from lad_core.data.table import read_table
+    from lad_core.reading.options import ReadOptions
+    from lad_core.reading.table import read_table
 
     table = read_table(files, ReadOptions.parse(options))
     if as_json:

@@ -32,8 +32,8 @@ STANDARD = Path("-")
 )
 def stream(files: tuple[Path, ...], detector: str, pairs: tuple[str, ...], out: Path, **given: Any) -> None:
     """Judge each row of FILES, then learn it. With - or no file, answer standard input row by row."""
-    from lad_core.data.spec import ReadOptions
     from lad_core.online.settings import ColumnChoices, StreamSettings
+    from lad_core.reading.options import ReadOptions
 
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise LadError(f"--set {bad[0]} has no value; write it as KEY=VALUE, such as --set alpha=0.01.")
@@ -58,11 +58,11 @@ stream.params += [option for option in inspect.params if option.name not in ("fi
 
 
 def _answer_files(files: tuple[Path, ...], settings: Any, choices: Any, options: Any, out: Path) -> None:
-    from lad_core.data.table import read_table
     from lad_core.export import csv_bytes
     from lad_core.files import write_bytes
     from lad_core.online.results import run_stream
     from lad_core.online.sources import stream_from_table
+    from lad_core.reading.table import read_table
 
     source = stream_from_table(read_table(files, options), choices, settings.on_events)
     for note in source.notes:

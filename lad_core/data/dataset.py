@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lad_core.data import catalogue, nsl_kdd
+from lad_core.data import catalogue
 from lad_core.data.download import checksum, fetch, open_ready
 from lad_core.data.generated import offline_table
 from lad_core.data.health import Finding, check_health
 from lad_core.data.inject import inject_anomalies
-from lad_core.data.kinds import as_category, kind_of
 from lad_core.data.labels import anomaly_flags, guess_label
-from lad_core.data.phrases import count, quote
 from lad_core.data.roles import READY_COLUMNS, pick_features
 from lad_core.data.spec import DataSpec
-from lad_core.data.table import Source, Table, distinct, read_table
 from lad_core.errors import LadError
 from lad_core.files import digest
+from lad_core.phrases import count, quote
+from lad_core.reading import nsl_kdd
+from lad_core.reading.kinds import as_category, kind_of
+from lad_core.reading.table import StackedFile, Table, distinct, read_table
 
 INJECTED = "generated"  # the `file` of an injected row
 
@@ -36,7 +37,7 @@ class Dataset:
     findings: list[Finding]
     generated: str | None  # a sentence for every result, if the data or its anomalies are generated
     left_out: dict[str, str]  # column: why it is not a feature
-    sources: list[Source]
+    sources: list[StackedFile]
     positions: np.ndarray  # each row's position in the table as read
     injected: int = 0  # how many of the last rows are generated
 

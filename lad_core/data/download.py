@@ -13,7 +13,7 @@ from lad_core.errors import LadError
 from lad_core.files import home
 
 if TYPE_CHECKING:
-    from lad_core.data.table import Table
+    from lad_core.reading.table import Table
 
 Progress = Callable[[str, int, int], object]  # file name, bytes so far, bytes in all (0 if unknown)
 
@@ -141,7 +141,7 @@ def open_ready(entry: Entry) -> "Table":
     import numpy as np
     import pandas as pd
 
-    from lad_core.data.table import Table, read_table
+    from lad_core.reading.table import Table, read_table
 
     paths = fetch(entry)
     table = read_table(paths)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from lad_core.data.spec import ReadOptions
-from lad_core.data.table import Table, table_from_frame
+from lad_core.reading.options import ReadOptions
+from lad_core.reading.table import Table, table_from_frame
 
 ROWS = 6_000
 FAULT_SHARE = 0.1

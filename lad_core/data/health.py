@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lad_core.data.kinds import kind_of
-from lad_core.data.phrases import count, listing
 from lad_core.data.roles import IGNORED
+from lad_core.phrases import count, listing
+from lad_core.reading.kinds import kind_of
 
 ENCODED_CATEGORIES = 32
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from lad_core.data.kinds import kind_of
 from lad_core.errors import LadError
+from lad_core.reading.kinds import kind_of
 
 FAULTS = ("shifted value", "mixed rows", "noise")
 

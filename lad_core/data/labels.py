@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from lad_core.data.kinds import as_text, kind_of
-from lad_core.data.phrases import listing, quote
 from lad_core.data.spec import ClassValue
-from lad_core.data.table import Table
 from lad_core.errors import LadError
+from lad_core.phrases import listing, quote
+from lad_core.reading.kinds import as_text, kind_of
+from lad_core.reading.table import Table
 
 MAX_CLASSES = 1_000
 EMPTY = ""  # the class of a row without a label, for tables that mark only their anomalies

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from lad_core import limits
-from lad_core.data.kinds import kind_of
 from lad_core.data.labels import words_in
-from lad_core.data.phrases import quote
-from lad_core.data.table import Table
 from lad_core.errors import LadError
+from lad_core.phrases import quote
+from lad_core.reading.kinds import kind_of
+from lad_core.reading.table import Table
 
 IGNORED = "you chose to ignore it"
 READY_COLUMNS = ("label", "concept_id", "concept_name", "split")

@@ -45,9 +45,3 @@ class Detector(ABC):
             if len(scores) >= ENOUGH_HELD_OUT:
                 break
         return np.array(scores)
-
-
-def spread(rows: np.ndarray) -> np.ndarray:
-    """Each column's standard deviation, and exactly 0 where only rounding makes it vary."""
-    deviation = rows.std(axis=0)
-    return np.where(deviation > 1e-12 * np.abs(rows).max(axis=0), deviation, 0.0)

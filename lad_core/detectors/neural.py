@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from lad_core.detectors.base import MOST_HELD_OUT, Detector, spread
+from lad_core.arrays import spread
+from lad_core.detectors.base import MOST_HELD_OUT, Detector
 from lad_core.detectors.network import Network, initial_weights, layer_shapes
 from lad_core.parallel import map_blocks
 

@@ -3,7 +3,8 @@
 import numpy as np
 from sklearn.decomposition import PCA
 
-from lad_core.detectors.base import Detector, spread
+from lad_core.arrays import spread
+from lad_core.detectors.base import Detector
 
 
 class PcaReconstruction(Detector):

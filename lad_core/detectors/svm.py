@@ -3,7 +3,8 @@
 import numpy as np
 from sklearn.svm import OneClassSVM
 
-from lad_core.detectors.base import Detector, spread
+from lad_core.arrays import spread
+from lad_core.detectors.base import Detector
 from lad_core.parallel import map_blocks
 
 MOST_FOR_WHOLE_KERNEL = 4000  # rows; the matrix then takes 128 MB

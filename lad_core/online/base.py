@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from lad_core.detectors.base import spread
+from lad_core.arrays import spread
 from lad_core.errors import LadError
 from lad_core.online.settings import RowParams
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lad_core.data.table import Table, table_from_frame
+from lad_core.reading.table import Table, table_from_frame
 
 ROWS = 4_000
 START = pd.Timestamp("2025-03-03")

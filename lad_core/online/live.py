@@ -17,17 +17,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lad_core.data import layout, numbers
-from lad_core.data.kinds import kind_of
-from lad_core.data.phrases import count, quote
-from lad_core.data.spec import ReadOptions
-from lad_core.data.table import Table, read_table
-from lad_core.data.times import TIME, parse_times
 from lad_core.errors import LadError
 from lad_core.online.base import Status, Step
 from lad_core.online.monitor import Monitor
 from lad_core.online.settings import ColumnChoices, StreamSettings
 from lad_core.online.sources import stream_from_table
+from lad_core.phrases import count, quote
+from lad_core.reading import layout, numbers
+from lad_core.reading.kinds import kind_of
+from lad_core.reading.options import ReadOptions
+from lad_core.reading.table import Table, read_table
+from lad_core.reading.times import TIME, parse_times
 
 MOST_FIRST_ROWS = 200
 NAME = "standard input"

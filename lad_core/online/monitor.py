@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from lad_core.data.phrases import count, quote
 from lad_core.errors import LadError
 from lad_core.online.base import ALARMS, LARGEST, OnlineDetector, Status, Step
 from lad_core.online.scan import Scan
 from lad_core.online.settings import DETECTORS, WITH_UNIT, ScanParams, StreamSettings
 from lad_core.online.sources import Stream
+from lad_core.phrases import count, quote
 
 BURST_LEVEL = 0.01  # the chance of a false burst in 100 windows
 

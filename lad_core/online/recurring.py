@@ -11,8 +11,8 @@ from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
 from lad_core.evaluation import Feed, evaluate
 from lad_core.online.sources import Stream
-from lad_core.scenarios.build import build_blueprint
-from lad_core.scenarios.scenario import FEWEST_TRAINING_ROWS, Blueprint, Concept, Scenario
+from lad_core.scenarios.build import build_scenario
+from lad_core.scenarios.scenario import FEWEST_TRAINING_ROWS, Concept, EncodedScenario, Scenario
 from lad_core.spec import parse_scenario
 from lad_core.strategies import STRATEGIES
 from lad_core.strategies.base import Scores
@@ -27,51 +27,51 @@ ANOMALY_SHARE = 0.03  # of a visit's test rows; a scenario's own share is far ab
 FALSE_ALARM_RATE = 0.01
 
 
-def demo_blueprint(name: str) -> Blueprint:
+def demo_scenario(name: str) -> Scenario:
     """A generated data set from the catalogue, with its true regimes as concepts."""
     spec = parse_scenario({"phi": {"name": "column", "column": "regime"}, "lambda": "same"})
-    return build_blueprint(load_dataset(DataSpec(dataset=name)), spec, seed=0)
+    return build_scenario(load_dataset(DataSpec(dataset=name)), spec, seed=0)
 
 
 @dataclass(frozen=True)
 class Visit:
-    """One stay of a concept. Its rows are positions in the blueprint, and no test row comes twice."""
+    """One stay of a concept. Its rows are positions in the scenario, and no test row comes twice."""
 
     concept: int
     train: np.ndarray
     test: np.ndarray
 
 
-def plan_returns(blueprint: Blueprint) -> list[Visit]:
+def plan_returns(scenario: Scenario) -> list[Visit]:
     """The scenario's own sequence if concepts recur in it; otherwise that sequence three times."""
-    sequence = blueprint.sequence
+    sequence = scenario.sequence
     sequence = (sequence * (CYCLES if len(set(sequence)) == len(sequence) else 1))[:MOST_VISITS]
-    anomalous, rng = blueprint.roles["anomalous"].to_numpy(), np.random.default_rng(0)
+    anomalous, rng = scenario.roles["anomalous"].to_numpy(), np.random.default_rng(0)
     visits = []
     for step, concept in enumerate(sequence):
         mine = slice(sequence[:step].count(concept), None, sequence.count(concept))
-        train, test = blueprint.positions(concept, train=True), blueprint.positions(concept, train=False)
+        train, test = scenario.positions(concept, train=True), scenario.positions(concept, train=False)
         normal = test[~anomalous[test]][mine][:MOST_TEST_ROWS]
         faults = test[anomalous[test]][mine][: max(1, round(ANOMALY_SHARE * len(normal)))]
         if len(train[mine]) < FEWEST_TRAINING_ROWS or len(normal) < 4 or not len(faults):
             raise LadError(
-                f"Concept '{blueprint.names[concept]}' has too few rows to come {sequence.count(concept)} "
+                f"Concept '{scenario.names[concept]}' has too few rows to come {sequence.count(concept)} "
                 "times; build the scenario with fewer concepts or fewer cycles."
             )
         visits.append(Visit(concept, train[mine][:MOST_TRAINING_ROWS], rng.permutation([*normal, *faults])))
     return visits
 
 
-def recurring_stream(blueprint: Blueprint) -> Stream:
+def recurring_stream(scenario: Scenario) -> Stream:
     """Each visit's training and test rows, shuffled together, for an online detector."""
-    visits, rng = plan_returns(blueprint), np.random.default_rng(0)
+    visits, rng = plan_returns(scenario), np.random.default_rng(0)
     rows = np.concatenate([rng.permutation([*visit.train, *visit.test]) for visit in visits])
     return Stream(
-        blueprint.encoder.features,
-        blueprint.encoder.transform(blueprint.values, rows),
+        scenario.encoder.features,
+        scenario.encoder.transform(scenario.values, rows),
         np.arange(len(rows)),
-        anomalous=blueprint.roles["anomalous"].to_numpy(np.float64)[rows],
-        regimes=np.array(blueprint.names, dtype=object)[blueprint.roles["concept"].to_numpy()[rows]],
+        anomalous=scenario.roles["anomalous"].to_numpy(np.float64)[rows],
+        regimes=np.array(scenario.names, dtype=object)[scenario.roles["concept"].to_numpy()[rows]],
         notes=[
             f"{len(visits)} visits of the scenario's concepts, with its scaled features and few anomalies."
         ],
@@ -99,24 +99,24 @@ class Contest:
         }
 
 
-def run_contest(blueprint: Blueprint, detector: str) -> Contest:
+def run_contest(scenario: Scenario, detector: str) -> Contest:
     """Each visit is a step of the evaluation loop, where a strategy is told of changes but not of names.
 
     The first half of a visit's test rows is judged by the model from before the visit, as it takes time to
     collect training rows; the second half by the model after that step.
     """
-    visits = plan_returns(blueprint)
+    visits = plan_returns(scenario)
     features, anomalous = (
-        blueprint.encoder.transform(blueprint.values),
-        blueprint.roles["anomalous"].to_numpy(),
+        scenario.encoder.transform(scenario.values),
+        scenario.roles["anomalous"].to_numpy(),
     )
     steps = [
         Concept(str(i), features[v.train], features[v.test], anomalous[v.test]) for i, v in enumerate(visits)
     ]
-    scenario = Scenario(steps, list(range(len(steps))), [np.arange(len(step.train)) for step in steps])
-    feed = Feed(scenario, "concept-incremental")
+    encoded = EncodedScenario(steps, list(range(len(steps))), [np.arange(len(step.train)) for step in steps])
+    feed = Feed(encoded, "concept-incremental")
     models = Models(DETECTORS[detector], DETECTORS[detector].params(), 0, FALSE_ALARM_RATE)
-    signal, values = _most_telling_column(blueprint)
+    signal, values = _most_telling_column(scenario)
     rows, counts = [], []
     for name in CONTENDERS:
         strategy = STRATEGIES[name].load()(STRATEGIES[name].params(), models.share())
@@ -135,7 +135,7 @@ def run_contest(blueprint: Blueprint, detector: str) -> Contest:
             counts.append(
                 own
                 | {
-                    "concept": blueprint.names[visit.concept],
+                    "concept": scenario.names[visit.concept],
                     "returning": any(other.concept == visit.concept for other in visits[:i]),
                     "updates": strategy.models.meter.updates - updates,
                     "normal_rows_on_arrival": (normal & arriving & judged).sum(),
@@ -146,16 +146,14 @@ def run_contest(blueprint: Blueprint, detector: str) -> Contest:
                 }
             )
             earlier, updates = step.scores, strategy.models.meter.updates
-    return Contest(blueprint.names, signal, pd.concat(rows, ignore_index=True), pd.DataFrame(counts))
+    return Contest(scenario.names, signal, pd.concat(rows, ignore_index=True), pd.DataFrame(counts))
 
 
-def _most_telling_column(blueprint: Blueprint) -> tuple[str, np.ndarray]:
+def _most_telling_column(scenario: Scenario) -> tuple[str, np.ndarray]:
     """The first number column in which the concepts differ nearly as much as in any."""
-    numbers = blueprint.values.select_dtypes("number")
+    numbers = scenario.values.select_dtypes("number")
     if numbers.empty:
-        numbers = pd.DataFrame(
-            blueprint.encoder.transform(blueprint.values), columns=blueprint.encoder.features
-        )
-    between = numbers.groupby(blueprint.roles["concept"].to_numpy()).transform("mean").var() / numbers.var()
+        numbers = pd.DataFrame(scenario.encoder.transform(scenario.values), columns=scenario.encoder.features)
+    between = numbers.groupby(scenario.roles["concept"].to_numpy()).transform("mean").var() / numbers.var()
     name = (between.fillna(0) >= 0.95 * between.fillna(0).max()).idxmax()
     return str(name), numbers[name].to_numpy(np.float64, na_value=np.nan)

@@ -7,13 +7,14 @@ from time import thread_time
 import numpy as np
 import pandas as pd
 
-from lad_core.data.phrases import count
+from lad_core.arrays import runs_of
 from lad_core.errors import LadError
 from lad_core.metrics import cell_metrics
 from lad_core.online.base import ALARMS, Status
 from lad_core.online.monitor import Monitor
 from lad_core.online.settings import StreamSettings
 from lad_core.online.sources import Stream
+from lad_core.phrases import count
 
 CHUNK = 50
 
@@ -102,11 +103,6 @@ def size_text(nbytes: int) -> str:
     if nbytes < 10_000:
         return f"{nbytes:,} bytes"
     return f"{nbytes / 1e3:.0f} kB" if nbytes < 1e6 else f"{nbytes / 1e6:,.1f} MB"
-
-
-def runs_of(flags: np.ndarray) -> np.ndarray:
-    """The start and the stop of each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def run_stream(stream: Stream, settings: StreamSettings) -> StreamRun:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from lad_core.data.kinds import kind_of
 from lad_core.data.labels import anomaly_flags, guess_label
-from lad_core.data.phrases import count, listing, quote
 from lad_core.data.roles import IGNORED, pick_features
-from lad_core.data.table import Table
 from lad_core.errors import LadError
 from lad_core.online.settings import ColumnChoices
+from lad_core.phrases import count, listing, quote
+from lad_core.reading.kinds import kind_of
+from lad_core.reading.table import Table
 
 IS_TIME = "it is a time"
 CLOCK_NAMES = {"t", "ts", "time"}

@@ -11,7 +11,7 @@ from lad_core.metrics import roc_curve
 from lad_core.reporting.images import Chart
 from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS
 from lad_core.runs.learner import Learner
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.scenarios.scenario import Scenario
 from lad_core.strategies.base import Scores
 
 BINS = 40
@@ -19,36 +19,36 @@ BINS = 40
 
 @dataclass(frozen=True)
 class Cell:
-    blueprint: Blueprint
+    scenario: Scenario
     concept: int
     now: Scores
     then: Scores  # when the concept had just been learned
 
     @classmethod
     def explain(cls, learner: Learner, step: int, concept: int) -> "Cell":
-        learned = learner.blueprint.sequence.index(concept)
+        learned = learner.scenario.sequence.index(concept)
         now = learner.test_scores(step, concept)
         then = now if learned == step else learner.test_scores(learned, concept)
         if now is None or then is None:
             raise LadError(
                 "This strategy has no answer for a concept that it has not learned; choose another cell."
             )
-        return cls(learner.blueprint, concept, now, then)
+        return cls(learner.scenario, concept, now, then)
 
     @property
     def positions(self) -> np.ndarray:
-        return self.blueprint.positions(self.concept, train=False)
+        return self.scenario.positions(self.concept, train=False)
 
     @property
     def anomalous(self) -> np.ndarray:
-        return self.blueprint.roles["anomalous"].to_numpy()[self.positions]
+        return self.scenario.roles["anomalous"].to_numpy()[self.positions]
 
     def worst_rows(self, anomalies: bool, count: int = 10) -> pd.DataFrame:
         """The normal rows that scored highest or the anomalies that scored lowest, as the source has them."""
         order = np.argsort(self.now.values if anomalies else -self.now.values, kind="stable")
         worst = order[self.anomalous[order] == anomalies][:count]
         roles, values = (
-            table.iloc[self.positions[worst]] for table in (self.blueprint.roles, self.blueprint.values)
+            table.iloc[self.positions[worst]] for table in (self.scenario.roles, self.scenario.values)
         )
         front = {
             "Source file": roles["file"],

@@ -25,7 +25,7 @@ def html_report(results: Results) -> str:
         raise LadError("This run has no finished result to report; resume it first.")
     verdict, manifest, experiment = judge(results), results.run.manifest, results.run.experiment
     detector = verdict.pick[0] if verdict.pick else results.detectors[0]
-    insight = Insight.of(results.run.blueprint(results.tasks[0].scenario_key))
+    insight = Insight.of(results.run.scenario(results.tasks[0].scenario_key))
     quality, costs = tables.quality_and_costs(tables.leaderboard(results).dropna(axis=1, how="all"))
     first_seeds = {(task.detector, task.strategy): task.seed for task in reversed(results.tasks)}
     comparisons = verdict.comparisons
@@ -56,7 +56,7 @@ def html_report(results: Results) -> str:
         concept_map=_picture(scenario_charts.concept_map(insight).properties(height=340), 600),
         map_reading=scenario_charts.HOW_TO_READ_MAP,
         sizes=_picture(
-            scenario_charts.size_chart(insight).properties(height=14 * len(insight.blueprint.names) + 40), 600
+            scenario_charts.size_chart(insight).properties(height=14 * len(insight.scenario.names) + 40), 600
         ),
         summaries=[
             _picture(result_charts.summary_bars(results, s).properties(height=180), 640)

@@ -15,7 +15,7 @@ HOW_TO_READ_MAP = (
 
 def concept_map(insight: Insight) -> Chart:
     points, centres = insight.projection()
-    names = insight.blueprint.names
+    names = insight.scenario.names
     legend = alt.Legend(
         title=None,
         symbolOpacity=1,
@@ -42,7 +42,7 @@ def concept_map(insight: Insight) -> Chart:
 
 
 def size_chart(insight: Insight) -> Chart:
-    names, parts = insight.blueprint.names, ["Training", "Test, normal", "Test, anomalies"]
+    names, parts = insight.scenario.names, ["Training", "Test, normal", "Test, anomalies"]
     colours = alt.Scale(domain=parts, range=[MUTED, NORMAL, ANOMALY])
     rows = insight.sizes()
     return (

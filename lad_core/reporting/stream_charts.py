@@ -6,8 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from lad_core.arrays import runs_of
 from lad_core.online.base import Status
-from lad_core.online.results import StreamRun, runs_of
+from lad_core.online.results import StreamRun
 from lad_core.reporting.stream_layers import MOST_NAMED_BANDS, layer, stacked, y_axis
 from lad_core.reporting.style import ANOMALY, CONCEPT_COLOURS, MUTED, NORMAL, concept_scale
 

@@ -6,8 +6,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from lad_core.data.phrases import count
 from lad_core.online.recurring import CONTENDERS, Contest
+from lad_core.phrases import count
 from lad_core.reporting.stream_layers import MOST_NAMED_BANDS, layer, stacked, y_axis
 from lad_core.reporting.style import ANOMALY, CONCEPT_COLOURS, MUTED, NORMAL, STRATEGY_COLOURS, concept_scale
 

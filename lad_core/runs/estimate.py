@@ -7,7 +7,7 @@ import numpy as np
 from joblib import cpu_count
 
 from lad_core.detectors import DETECTORS
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import Choice, ExperimentSpec
 from lad_core.strategies import STRATEGIES, suits
 
@@ -35,9 +35,9 @@ class Size:
     features: int
 
     @classmethod
-    def of(cls, blueprint: Blueprint) -> "Size":
-        visits, test_rows = [len(visit) for visit in blueprint.visits], int((~blueprint.roles["train"]).sum())
-        return cls(visits, test_rows, len(blueprint.names), len(blueprint.encoder.features))
+    def of(cls, scenario: Scenario) -> "Size":
+        visits, test_rows = [len(visit) for visit in scenario.visits], int((~scenario.roles["train"]).sum())
+        return cls(visits, test_rows, len(scenario.names), len(scenario.encoder.features))
 
 
 def seconds(size: Size, detector: Choice, strategies: Sequence[Choice]) -> float:

@@ -14,7 +14,7 @@ from lad_core.metrics import CELL_METRICS
 from lad_core.parallel import using_threads
 from lad_core.registry import Component
 from lad_core.runs.plan import Task
-from lad_core.scenarios.scenario import Scenario
+from lad_core.scenarios.scenario import EncodedScenario
 from lad_core.spec import ExperimentSpec
 from lad_core.strategies import STRATEGIES
 from lad_core.strategies.base import Strategy
@@ -38,7 +38,7 @@ class Job:
         strategies = [STRATEGIES[task.strategy_choice.name] for task in tasks]
         return cls(tasks, experiment, DETECTORS[tasks[0].detector_choice.name], strategies)
 
-    def learners(self, scenario: Scenario) -> list[tuple[Strategy, Feed]]:
+    def learners(self, scenario: EncodedScenario) -> list[tuple[Strategy, Feed]]:
         """An untrained strategy for each task, and the feed that it is evaluated on."""
         choice, experiment = self.tasks[0].detector_choice, self.experiment
         params = self.detector.params.parse(choice.params, choice.name)
@@ -53,7 +53,10 @@ class Job:
         ]
 
     def run(
-        self, scenario: Scenario, threads: int = 1, report: Callable[[str, list[Any]], None] | None = None
+        self,
+        scenario: EncodedScenario,
+        threads: int = 1,
+        report: Callable[[str, list[Any]], None] | None = None,
     ) -> dict[str, Outcome]:
         """Each task's outcome, by key. `report` is given a task's key and its ROC-AUC rows so far."""
         try:

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from lad_core.data.phrases import count
-from lad_core.data.spec import Kind, ReadOptions
-from lad_core.data.table import read_table, table_from_frame
 from lad_core.errors import LadError
 from lad_core.evaluation import Feed
 from lad_core.parallel import using_threads
+from lad_core.phrases import count
+from lad_core.reading.options import Kind, ReadOptions
+from lad_core.reading.table import read_table, table_from_frame
 from lad_core.runs.job import Job
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
-from lad_core.scenarios.scenario import Blueprint, Scenario
+from lad_core.scenarios.scenario import EncodedScenario, Scenario
 from lad_core.strategies.base import Batch, Scores, Strategy
 from lad_core.strategies.costs import Meter
 
@@ -39,15 +39,15 @@ class Learner:
         )
 
     @cached_property
-    def blueprint(self) -> Blueprint:
-        return self.results.run.blueprint(self.task.scenario_key)
+    def scenario(self) -> Scenario:
+        return self.results.run.scenario(self.task.scenario_key)
 
     @cached_property
-    def _scenario(self) -> Scenario:
-        return self.blueprint.scenario()
+    def _encoded(self) -> EncodedScenario:
+        return self.scenario.encoded()
 
     def _after(self, step: int) -> tuple[Strategy, Feed]:
-        [(strategy, feed)] = Job.of([self.task], self.results.run.experiment).learners(self._scenario)
+        [(strategy, feed)] = Job.of([self.task], self.results.run.experiment).learners(self._encoded)
         for batches in islice(feed.training(), step + 1):
             for batch in batches:
                 strategy.learn(batch)
@@ -61,7 +61,7 @@ class Learner:
 
     @cached_property
     def _trained(self) -> Strategy:
-        return self._after(len(self.blueprint.sequence) - 1)[0]
+        return self._after(len(self.scenario.sequence) - 1)[0]
 
     def score_file(self, path: Path) -> tuple[pd.DataFrame, list[str]]:
         """The scores, and what the user should know about how the file was read.
@@ -70,7 +70,7 @@ class Learner:
         """
         table, kinds = read_table([path]), dict[str, Kind]()
         named = self._match(list(table.frame))
-        for code in self.blueprint.encoder.codes:
+        for code in self.scenario.encoder.codes:
             name = named.get(code.column)
             if name and pd.api.types.is_numeric_dtype(table.frame[name]) != (code.levels is None):
                 kinds[name] = "number" if code.levels is None else "category"
@@ -90,12 +90,12 @@ class Learner:
     def _match(self, columns: list[str]) -> dict[str, str]:
         """The file's name for each feature that it has, in any letter case."""
         folded = {name.casefold(): name for name in columns}
-        wanted = [code.column for code in self.blueprint.encoder.codes]
+        wanted = [code.column for code in self.scenario.encoder.codes]
         return {w: w if w in columns else folded[w.casefold()] for w in wanted if w.casefold() in folded}
 
     def _score(self, frame: pd.DataFrame) -> pd.DataFrame:
         features = pd.DataFrame({wanted: frame[name] for wanted, name in self._match(list(frame)).items()})
-        batch = Batch(self.blueprint.encoder.transform(features))
+        batch = Batch(self.scenario.encoder.transform(features))
         with using_threads(cpu_count()):
             scores = self._trained.score(batch)
             concepts = self._concepts(batch, scores)
@@ -110,8 +110,8 @@ class Learner:
                 "row": np.arange(1, len(frame) + 1),
                 "score": scores.values,
                 "flag": scores.flags.astype(int),
-                "concept": pd.Categorical.from_codes(concepts, self.blueprint.names),
-                "unknown": self.blueprint.encoder.unknown(features),
+                "concept": pd.Categorical.from_codes(concepts, self.scenario.names),
+                "unknown": self.scenario.encoder.unknown(features),
             }
         )
 
@@ -122,12 +122,10 @@ class Learner:
         rng = np.random.default_rng(self.task.seed)
         if scores and scores.experts is not None:
             # An expert stands for the concept most of whose training rows it takes.
-            taken = np.zeros((len(self._scenario.concepts), scores.experts.max() + 1))
-            for concept, row in zip(self._scenario.concepts, taken, strict=True):
+            taken = np.zeros((len(self._encoded.concepts), scores.experts.max() + 1))
+            for concept, row in zip(self._encoded.concepts, taken, strict=True):
                 own = self._trained.score(Batch(concept.train[:500]))
                 if own and own.experts is not None:
                     row += np.bincount(own.experts, minlength=len(row))[: len(row)] / len(own.experts)
             return taken.argmax(axis=0)[scores.experts]
-        return route(
-            [Sketch(concept.train, rng) for concept in self._scenario.concepts], batch, None, Meter()
-        )
+        return route([Sketch(concept.train, rng) for concept in self._encoded.concepts], batch, None, Meter())

@@ -18,8 +18,8 @@ from lad_core.runs.pools import run_locally, run_on_dask
 from lad_core.runs.progress import save_progress
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run, holding
-from lad_core.scenarios.scenario import Blueprint, Scenario
-from lad_core.scenarios.source import Source, open_source
+from lad_core.scenarios.maker import ScenarioMaker, scenario_maker
+from lad_core.scenarios.scenario import EncodedScenario, Scenario
 
 CRASHED = {"error": "Its process was ended, perhaps for lack of memory."}
 WORTH_A_POOL = 4.0  # seconds of work; below this, starting processes costs more than it saves
@@ -29,7 +29,7 @@ def execute(
     run: Run,
     jobs: int | None = None,
     scheduler: str | None = None,
-    source: Source | None = None,
+    source: ScenarioMaker | None = None,
     on_progress: Callable[[int, int], None] = lambda finished, total: None,
 ) -> Results:
     """Run the unfinished and the failed tasks. `on_progress` is given (tasks finished, tasks to do)."""
@@ -55,7 +55,7 @@ def _compute(
     run: Run,
     cores: int,
     scheduler: str | None,
-    source: Source | None,
+    source: ScenarioMaker | None,
     on_progress: Callable[[int, int], None],
 ) -> None:
     experiment = run.experiment
@@ -65,8 +65,8 @@ def _compute(
     sizes, in_memory = _build_scenarios(run, missing, source)
 
     @lru_cache(maxsize=2)
-    def scenario(key: str) -> Scenario:
-        return (in_memory.pop(key, None) or run.blueprint(key)).scenario()
+    def encoded(key: str) -> EncodedScenario:
+        return (in_memory.pop(key, None) or run.scenario(key)).encoded()
 
     def seconds(tasks: list[Task]) -> float:
         choices = [task.strategy_choice for task in tasks]
@@ -82,7 +82,7 @@ def _compute(
 
     def prepare(job: int) -> Callable[[], dict[str, Outcome]]:
         tasks = groups[job]
-        return partial(Job.of(tasks, experiment).run, scenario(tasks[0].scenario_key), threads, report)
+        return partial(Job.of(tasks, experiment).run, encoded(tasks[0].scenario_key), threads, report)
 
     jobs, finished = range(len(groups)), 0
     on_progress(finished, len(missing))
@@ -95,21 +95,21 @@ def _compute(
 
 
 def _build_scenarios(
-    run: Run, tasks: list[Task], source: Source | None
-) -> tuple[dict[str, estimate.Size], dict[str, Blueprint]]:
+    run: Run, tasks: list[Task], source: ScenarioMaker | None
+) -> tuple[dict[str, estimate.Size], dict[str, Scenario]]:
     """All are built before anything is fitted, so that a faulty one is found at once. One stays in memory."""
     sizes: dict[str, estimate.Size] = {}
-    first: dict[str, Blueprint] = {}
+    first: dict[str, Scenario] = {}
     for key, seed in {task.scenario_key: task.seed for task in tasks}.items():
         try:
-            blueprint = run.blueprint(key)
+            scenario = run.scenario(key)
         except LadError:
             spec = run.spec
             if source is None and fingerprint(spec.data) != run.manifest.checksum:
                 raise LadError("The data has changed since this run began; start a new run.") from None
-            source = source or open_source(spec.data)
-            blueprint = source(spec.scenario, seed)
-            run.save_blueprint(key, blueprint)
-        sizes[key] = estimate.Size.of(blueprint)
-        first = first or {key: blueprint}
+            source = source or scenario_maker(spec.data)
+            scenario = source(spec.scenario, seed)
+            run.save_scenario(key, scenario)
+        sizes[key] = estimate.Size.of(scenario)
+        first = first or {key: scenario}
     return sizes, first

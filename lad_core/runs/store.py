@@ -15,7 +15,7 @@ from lad_core.runs.plan import Task
 from lad_core.spec import ExperimentSpec, Spec
 
 if TYPE_CHECKING:
-    from lad_core.scenarios.scenario import Blueprint
+    from lad_core.scenarios.scenario import Scenario
 
 FORMAT = 1
 LAUNCH_SECONDS = 20  # how long a worker may take to pick a run up
@@ -139,18 +139,18 @@ class Run:
             self.folder / "scenarios" / f"{key}.{end}" for end in ("values.parquet", "roles.parquet", "json")
         ]
 
-    def save_blueprint(self, key: str, blueprint: "Blueprint") -> None:
+    def save_scenario(self, key: str, scenario: "Scenario") -> None:
         values, roles, details = self.scenario_paths(key)
-        for path, table in ((values, blueprint.values), (roles, blueprint.roles)):
+        for path, table in ((values, scenario.values), (roles, scenario.roles)):
             with atomic(path) as temporary:
                 table.to_parquet(temporary, index=False)
         described = {
-            "names": blueprint.names,
-            "sequence": blueprint.sequence,
-            "visits": [[int(visit[0]), len(visit)] for visit in blueprint.visits],
-            "encoder": blueprint.encoder.to_json(),
-            "notes": blueprint.notes,
-            "generated": blueprint.generated,
+            "names": scenario.names,
+            "sequence": scenario.sequence,
+            "visits": [[int(visit[0]), len(visit)] for visit in scenario.visits],
+            "encoder": scenario.encoder.to_json(),
+            "notes": scenario.notes,
+            "generated": scenario.generated,
         }
         write_json(details, described)
 
@@ -158,12 +158,12 @@ class Run:
         with reading(self.folder):
             return read_json(self.scenario_paths(key)[-1])
 
-    def blueprint(self, key: str) -> "Blueprint":
+    def scenario(self, key: str) -> "Scenario":
         import numpy as np
         import pandas as pd
 
-        from lad_core.scenarios.encoding import Encoder
-        from lad_core.scenarios.scenario import Blueprint
+        from lad_core.encoding import Encoder
+        from lad_core.scenarios.scenario import Scenario
 
         details = self.scenario_details(key)
         with reading(self.folder):
@@ -175,7 +175,7 @@ class Run:
             ]
             encoder = Encoder.from_json(details["encoder"])
             about = details["notes"], details["generated"]
-            return Blueprint(details["names"], values, roles, encoder, details["sequence"], visits, *about)
+            return Scenario(details["names"], values, roles, encoder, details["sequence"], visits, *about)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""From a data set to a blueprint: pair the groups up, then cap, split, order and encode them."""
+"""From a data set to a scenario: pair the groups up, then cap, split, order and encode them."""
 
 import math
 
@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from lad_core.data.dataset import Dataset
+from lad_core.encoding import Encoder
 from lad_core.scenarios import GAMMAS
 from lad_core.scenarios.concepts import USABLE_ANOMALIES, Pair, Pairing, pair_up
-from lad_core.scenarios.encoding import Encoder
-from lad_core.scenarios.scenario import FEWEST_TRAINING_ROWS, Blueprint
+from lad_core.scenarios.scenario import FEWEST_TRAINING_ROWS, Scenario
 from lad_core.scenarios.sequence import learning_order, plan_visits
 from lad_core.spec import ScenarioSpec
 
 
-def build_blueprint(
+def build_scenario(
     dataset: Dataset, spec: ScenarioSpec, seed: int, pairing: Pairing | None = None
-) -> Blueprint:
+) -> Scenario:
     """`pairing` saves the clustering where only later choices have changed."""
     pairing = pairing or pair_up(dataset, spec, seed)
     cutter = _Cutter(dataset, spec, seed, pairing)
@@ -37,7 +37,7 @@ def build_blueprint(
     sequence, visits = plan_visits(spec, [len(cuts[c][0]) for c in order])
     names = [pairing.pairs[c].name for c in order]
     notes = [finding.text for finding in dataset.findings] + pairing.notes + cutter.notes(roles)
-    return Blueprint(names, values, roles, encoder, sequence, visits, notes, dataset.generated)
+    return Scenario(names, values, roles, encoder, sequence, visits, notes, dataset.generated)
 
 
 class _Cutter:

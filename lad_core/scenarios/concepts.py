@@ -8,9 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from lad_core import limits
 from lad_core.data.dataset import Dataset
+from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS
-from lad_core.scenarios.encoding import Encoder
 from lad_core.scenarios.grouping import Groups, Rows
 from lad_core.spec import ScenarioSpec
 

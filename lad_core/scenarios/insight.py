@@ -14,7 +14,7 @@ from lad_core.scenarios.concepts import (
     cluster_space,
     most_concepts,
 )
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.scenarios.scenario import Scenario
 
 POINTS_DRAWN = 2400
 
@@ -43,26 +43,26 @@ def suggest_count(dataset: Dataset) -> int:
 
 @dataclass(frozen=True)
 class Insight:
-    """A blueprint's rows, encoded once for all the views."""
+    """A scenario's rows, encoded once for all the views."""
 
-    blueprint: Blueprint
+    scenario: Scenario
     rows: np.ndarray
     points: np.ndarray  # the same, with extremes pulled in so that they do not decide the picture
 
     @classmethod
-    def of(cls, blueprint: Blueprint) -> "Insight":
-        rows = blueprint.encoder.transform(blueprint.values)
-        normal = rows[~blueprint.roles["anomalous"]]
+    def of(cls, scenario: Scenario) -> "Insight":
+        rows = scenario.encoder.transform(scenario.values)
+        normal = rows[~scenario.roles["anomalous"]]
         reach = FARTHEST * normal.std(axis=0)
-        return cls(blueprint, rows, np.clip(rows - normal.mean(axis=0), -reach, reach).astype(np.float32))
+        return cls(scenario, rows, np.clip(rows - normal.mean(axis=0), -reach, reach).astype(np.float32))
 
     def _members(self, concept: int, anomalous: bool = False) -> np.ndarray:
-        roles = self.blueprint.roles
+        roles = self.scenario.roles
         return np.flatnonzero((roles["concept"] == concept) & (roles["anomalous"] == anomalous))
 
     def projection(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A sample of rows on the two main axes, and each concept's centre with that of its anomalies."""
-        rng, names = np.random.default_rng(0), self.blueprint.names
+        rng, names = np.random.default_rng(0), self.scenario.names
         each = max(POINTS_DRAWN // len(names), 8)
         drawn = [
             (
@@ -90,31 +90,31 @@ class Insight:
         return points.round(3), normal.join(anomalies.add_suffix("2")).reset_index()
 
     def sizes(self) -> pd.DataFrame:
-        roles = self.blueprint.roles
+        roles = self.scenario.roles
         part = np.select(
             [roles["train"], roles["anomalous"]], ["Training", "Test, anomalies"], "Test, normal"
         )
-        names = np.array(self.blueprint.names)[roles["concept"]]
+        names = np.array(self.scenario.names)[roles["concept"]]
         return pd.DataFrame({"concept": names, "part": part}).value_counts().reset_index(name="rows")
 
     def distances(self) -> np.ndarray:
         """Between the centres of the concepts' normal rows."""
         centres = np.array(
-            [self.points[self._members(c)].mean(axis=0) for c in range(len(self.blueprint.names))]
+            [self.points[self._members(c)].mean(axis=0) for c in range(len(self.scenario.names))]
         )
         return np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
 
     def contrast(self, concept: int, other: int | None = None, top: int = 8) -> pd.DataFrame:
         """The features whose means differ most from another concept's, or from all the others'."""
         here = self._members(concept)
-        normal = np.flatnonzero(~self.blueprint.roles["anomalous"])
+        normal = np.flatnonzero(~self.scenario.roles["anomalous"])
         there = self._members(other) if other is not None else np.setdiff1d(normal, here)
         there = there if len(there) else here
         first, second = self.rows[here], self.rows[there]
         gap = first.mean(axis=0) - second.mean(axis=0)
         # Over the spread of an even mix of the two, which stays above 0 when each is constant.
         mixed = np.sqrt((first.var(axis=0) + second.var(axis=0)) / 2 + gap**2 / 4)
-        encoder = self.blueprint.encoder
+        encoder = self.scenario.encoder
         table = pd.DataFrame(
             {
                 "feature": encoder.features,

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from lad_core.data.roles import READY_COLUMNS, READY_EXTRAS
+from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 from lad_core.export import csv_bytes
 from lad_core.files import write_bytes
-from lad_core.scenarios.encoding import Encoder
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.scenarios.scenario import Scenario
 
 
-def from_table(table: pd.DataFrame) -> Blueprint:
+def from_table(table: pd.DataFrame) -> Scenario:
     table = table.rename(
         columns=lambda name: (
             name.lower() if name.lower() in READY_COLUMNS and name.lower() not in table else name
@@ -61,7 +61,7 @@ def from_table(table: pd.DataFrame) -> Blueprint:
         "values are missing; they are filled with the training median": values.isna().sum().sum(),
     }
     notes = [f"{count:,} {what}." for what, count in counts.items() if count]
-    return Blueprint(names, values, roles, Encoder.fit(values[train], "none"), sequence, visits, notes)
+    return Scenario(names, values, roles, Encoder.fit(values[train], "none"), sequence, visits, notes)
 
 
 def _visits(concept: np.ndarray, step: pd.Series | None, count: int) -> tuple[list[int], list[np.ndarray]]:
@@ -79,30 +79,30 @@ def _visits(concept: np.ndarray, step: pd.Series | None, count: int) -> tuple[li
     return [int(part["concept"].iloc[0]) for part in steps], [part["place"].to_numpy() for part in steps]
 
 
-def to_table(blueprint: Blueprint, with_source: bool = False) -> pd.DataFrame:
-    """Running this table gives the same numbers as running the blueprint."""
+def to_table(scenario: Scenario, with_source: bool = False) -> pd.DataFrame:
+    """Running this table gives the same numbers as running the scenario."""
     parts = [
-        (step, blueprint.positions(concept, train=True)[visit])
-        for step, (concept, visit) in enumerate(zip(blueprint.sequence, blueprint.visits, strict=True))
+        (step, scenario.positions(concept, train=True)[visit])
+        for step, (concept, visit) in enumerate(zip(scenario.sequence, scenario.visits, strict=True))
     ]
-    parts.append((-1, np.flatnonzero(~blueprint.roles["train"])))
+    parts.append((-1, np.flatnonzero(~scenario.roles["train"])))
     rows = np.concatenate([positions for _, positions in parts])
-    roles = blueprint.roles.iloc[rows]
+    roles = scenario.roles.iloc[rows]
     names = [
         f"{name} (feature)" if name in READY_COLUMNS + READY_EXTRAS else name
-        for name in blueprint.encoder.features
+        for name in scenario.encoder.features
     ]
     added = {
         "label": roles["anomalous"].to_numpy(np.int8),
         "concept_id": roles["concept"].to_numpy(),
-        "concept_name": np.array(blueprint.names)[roles["concept"]],
+        "concept_name": np.array(scenario.names)[roles["concept"]],
         "split": np.where(roles["train"], "train", "test"),
     }
-    if blueprint.sequence != list(range(len(blueprint.names))):
+    if scenario.sequence != list(range(len(scenario.names))):
         added["step"] = np.repeat([step for step, _ in parts], [len(positions) for _, positions in parts])
     if with_source:
         added |= {"source_file": roles["file"].to_numpy(), "source_row": roles["row"].to_numpy()}
-    features = pd.DataFrame(blueprint.encoder.transform(blueprint.values, rows), columns=names)
+    features = pd.DataFrame(scenario.encoder.transform(scenario.values, rows), columns=names)
     return pd.concat([features, pd.DataFrame(added)], axis=1)
 
 

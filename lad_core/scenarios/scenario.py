@@ -11,7 +11,7 @@ from lad_core.errors import LadError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lad_core.scenarios.encoding import Encoder
+    from lad_core.encoding import Encoder
 
 FEWEST_TRAINING_ROWS = 5
 
@@ -33,7 +33,7 @@ class Concept:
 
 
 @dataclass(frozen=True)
-class Scenario:
+class EncodedScenario:
     """What the evaluation needs: arrays alone."""
 
     concepts: list[Concept]
@@ -50,7 +50,7 @@ class Scenario:
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class Scenario:
     """A scenario in terms of the user's data. This is what is shown and stored.
 
     `values` holds the used rows as the source has them. `roles` says of each its `concept` (a position in
@@ -88,7 +88,7 @@ class Blueprint:
         roles = self.roles
         return np.flatnonzero((roles["concept"].to_numpy() == concept) & (roles["train"].to_numpy() == train))
 
-    def scenario(self) -> Scenario:
+    def encoded(self) -> EncodedScenario:
         rows, anomalous = self.encoder.transform(self.values), self.roles["anomalous"].to_numpy()
         concepts = []
         for concept, name in enumerate(self.names):
@@ -96,4 +96,4 @@ class Blueprint:
             concepts.append(
                 Concept(name, rows[self.positions(concept, train=True)], rows[test], anomalous[test])
             )
-        return Scenario(concepts, self.sequence, self.visits)
+        return EncodedScenario(concepts, self.sequence, self.visits)

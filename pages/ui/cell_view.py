@@ -73,9 +73,7 @@ def cell_dialog(results: Results, task: Task, step: int, concept: int) -> None:
                 show_chart(
                     "Differing features",
                     key,
-                    lambda: contrast_chart(
-                        Insight.of(cell.blueprint).contrast(concept, other), tested, there
-                    ),
+                    lambda: contrast_chart(Insight.of(cell.scenario).contrast(concept, other), tested, there),
                     "The features that differ most, with their mean in each.",
                 )
         for anomalies, title in (

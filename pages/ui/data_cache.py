@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
-from lad_core.data.spec import DataSpec, ReadOptions
+from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
+from lad_core.reading.options import ReadOptions
 
 if TYPE_CHECKING:
     from lad_core.data.dataset import Dataset
-    from lad_core.data.table import Table
+    from lad_core.reading.table import Table
 
 _READING = {"files", "dataset", "scenario", *ReadOptions.model_fields}
 

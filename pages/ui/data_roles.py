@@ -7,9 +7,10 @@ import streamlit as st
 
 from lad_core.data.dataset import Dataset, with_defaults
 from lad_core.data.labels import EMPTY, classes_of, normal_classes
-from lad_core.data.spec import DataSpec, Kind
-from lad_core.data.table import Table
+from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
+from lad_core.reading.options import Kind
+from lad_core.reading.table import Table
 from pages.ui import session
 from pages.ui.forms import bound
 

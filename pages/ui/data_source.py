@@ -11,7 +11,8 @@ import streamlit as st
 
 from lad_core.data import catalogue, download
 from lad_core.data.roles import is_ready_table
-from lad_core.data.spec import DataSpec, ReadOptions
+from lad_core.data.spec import DataSpec
+from lad_core.reading.options import ReadOptions
 from pages.ui import session
 from pages.ui.data_cache import cached_table
 from pages.ui.forms import bound

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import streamlit as st
 
-from lad_core.data.table import distinct
 from lad_core.errors import LadError
+from lad_core.reading.table import distinct
 from lad_core.reporting.heatmaps import r_heatmap
 from lad_core.reporting.images import chart_spec
 from lad_core.reporting.names import detector_title, strategy_title

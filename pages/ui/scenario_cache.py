@@ -7,11 +7,11 @@ from lad_core.data.dataset import fingerprint, is_ready
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.runs.plan import scenario_key
-from lad_core.scenarios.build import build_blueprint
+from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.concepts import Pairing, pair_up
 from lad_core.scenarios.insight import Insight, suggest_count
 from lad_core.scenarios.ready import from_table
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import Spec
 from pages.ui import session
 from pages.ui.data_cache import cached_dataset, cached_table
@@ -47,8 +47,8 @@ def identity(spec: Spec) -> str:
     return scenario_key(spec, fingerprint(spec.data), spec.experiment.seeds[0]) + str(spec.data.files)
 
 
-def cached_blueprint(spec: Spec) -> Blueprint:
-    return _blueprint(identity(spec), spec)
+def cached_scenario(spec: Spec) -> Scenario:
+    return _scenario(identity(spec), spec)
 
 
 def cached_insight(spec: Spec) -> Insight:
@@ -61,7 +61,7 @@ def suggested_count(data: DataSpec) -> int:
 
 
 @st.cache_resource(max_entries=12, show_spinner="Building the concepts…")
-def _blueprint(key: str, _spec: Spec) -> Blueprint:
+def _scenario(key: str, _spec: Spec) -> Scenario:
     if is_ready(_spec.data):
         return from_table(cached_table(_spec.data).frame)
     seed, grouping = _spec.experiment.seeds[0], {"concepts", "phi", "gamma", "lambda_", "scaling"}
@@ -70,7 +70,7 @@ def _blueprint(key: str, _spec: Spec) -> Blueprint:
         _spec.data.model_dump_json(),
         _spec.scenario.model_dump_json(include=grouping),
     )
-    return build_blueprint(
+    return build_scenario(
         cached_dataset(_spec.data), _spec.scenario, seed, _pairing(same_groups, seed, _spec)
     )
 
@@ -82,7 +82,7 @@ def _pairing(key: tuple[str, ...], seed: int, _spec: Spec) -> Pairing:
 
 @st.cache_resource(max_entries=3, show_spinner=False)
 def _insight(key: str, _spec: Spec) -> Insight:
-    return Insight.of(cached_blueprint(_spec))
+    return Insight.of(cached_scenario(_spec))
 
 
 @st.cache_resource(max_entries=32, show_spinner="Looking for a good concept count…")

@@ -11,12 +11,12 @@ from lad_core.data import catalogue, download
 from lad_core.data.dataset import is_ready
 from lad_core.data.labels import classes_of
 from lad_core.data.spec import DataSpec
-from lad_core.data.table import Table
 from lad_core.online.generated import DEMOS
 from lad_core.online.recurring import recurring_stream
 from lad_core.online.settings import ColumnChoices
 from lad_core.online.sources import Stream, stream_from_table
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.reading.table import Table
+from lad_core.scenarios.scenario import Scenario
 from pages.ui import scenario_cache, session
 from pages.ui.data_cache import cached_dataset, cached_table
 
@@ -53,17 +53,17 @@ def generated() -> Source:
     )
 
 
-def current_scenario() -> tuple[str, Callable[[], Blueprint], str]:
+def current_scenario() -> tuple[str, Callable[[], Scenario], str]:
     """Its identity, a way to get it, and a sentence if it is generated. The page ends here without data."""
     data = scenario_cache.required_data()
     spec = scenario_cache.scenario_spec()
     generated = None if is_ready(data) else cached_dataset(data).generated
-    return scenario_cache.identity(spec), partial(scenario_cache.cached_blueprint, spec), generated or ""
+    return scenario_cache.identity(spec), partial(scenario_cache.cached_scenario, spec), generated or ""
 
 
 def scenario() -> Source:
-    key, blueprint, generated = current_scenario()
-    return Source(key, lambda: recurring_stream(blueprint()), generated)
+    key, built, generated = current_scenario()
+    return Source(key, lambda: recurring_stream(built()), generated)
 
 
 def pick_table(events: bool) -> DataSpec | None:

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from lad_core.data import catalogue
-from lad_core.data.spec import ReadOptions
-from lad_core.data.table import read_table
+from lad_core.reading.options import ReadOptions
+from lad_core.reading.table import read_table
 
 
 @pytest.fixture(autouse=True)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from lad_core.data.dataset import fingerprint, load_dataset, make_dataset
 from lad_core.data.spec import DataSpec
-from lad_core.data.table import table_from_frame
 from lad_core.errors import LadError
+from lad_core.reading.table import table_from_frame
 
 
 def dataset(frame, **keys):

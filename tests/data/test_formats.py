@@ -13,9 +13,9 @@ from scipy.io import savemat
 
 from lad_core import limits
 from lad_core.cli import main
-from lad_core.data.spec import ReadOptions
-from lad_core.data.table import read_table, table_from_frame
 from lad_core.errors import LadError
+from lad_core.reading.options import ReadOptions
+from lad_core.reading.table import read_table, table_from_frame
 
 WRITERS = {
     "t.CSV": lambda f, path: f.to_csv(path, index=False),

@@ -6,7 +6,7 @@ from lad_core.data import catalogue
 from lad_core.data.dataset import load_dataset
 from lad_core.data.download import checksum
 from lad_core.data.spec import DataSpec
-from lad_core.data.table import read_table
+from lad_core.reading.table import read_table
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lad_core.data import delimited
-from lad_core.data.spec import ReadOptions
-from lad_core.data.table import read_table
 from lad_core.errors import LadError
+from lad_core.reading import delimited
+from lad_core.reading.options import ReadOptions
+from lad_core.reading.table import read_table
 
 
 def as_csv(frame, **options):

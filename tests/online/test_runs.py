@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from lad_core.data.table import table_from_frame
 from lad_core.errors import LadError
 from lad_core.online.generated import DEMOS
 from lad_core.online.ospca import OversamplingPca
-from lad_core.online.recurring import CONTENDERS, demo_blueprint, plan_returns, recurring_stream, run_contest
+from lad_core.online.recurring import CONTENDERS, demo_scenario, plan_returns, recurring_stream, run_contest
 from lad_core.online.results import StreamRun, run_stream
 from lad_core.online.settings import ColumnChoices, PcaParams, StreamSettings
 from lad_core.online.sources import Stream, stream_from_table
+from lad_core.reading.table import table_from_frame
 from lad_core.reporting.images import chart_image, chart_spec
 from lad_core.reporting.stream_charts import stream_chart, thin
 from lad_core.reporting.stream_contest import contest_chart
@@ -164,22 +164,22 @@ def test_the_chart_draws_the_peaks_of_the_rows_played_so_far():
 
 
 @pytest.fixture(scope="module")
-def blueprint():
-    return demo_blueprint("activity")
+def scenario():
+    return demo_scenario("activity")
 
 
-def test_returns_bring_fresh_rows_of_their_own_concept(blueprint):
-    visits, roles = plan_returns(blueprint), blueprint.roles
+def test_returns_bring_fresh_rows_of_their_own_concept(scenario):
+    visits, roles = plan_returns(scenario), scenario.roles
     assert [visit.concept for visit in visits] == [0, 1, 2, 3] * 3
     used = np.concatenate([[*visit.train, *visit.test] for visit in visits])
-    assert len(used) == len(set(used)) == len(recurring_stream(blueprint).values)
+    assert len(used) == len(set(used)) == len(recurring_stream(scenario).values)
     for visit in visits:
         assert set(roles["concept"][[*visit.train, *visit.test]]) == {visit.concept}
         assert not roles["anomalous"][visit.train].any()
 
 
-def test_concept_memory_learns_each_concept_once_and_stays_quiet_on_its_return(blueprint):
-    contest = run_contest(blueprint, "ocsvm")
+def test_concept_memory_learns_each_concept_once_and_stays_quiet_on_its_return(scenario):
+    contest = run_contest(scenario, "ocsvm")
     conventional, memory = (contest.totals(strategy, 12) for strategy in CONTENDERS)
     assert (conventional["updates"], memory["updates"]) == (12, 4)
     assert conventional["false_alarms_on_return"] > 0.9 * conventional["normal_rows_on_return"] > 500

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from lad_core.arrays import spread
 from lad_core.data.health import ENCODED_CATEGORIES
-from lad_core.detectors.base import spread
 from lad_core.errors import LadError
 
 Scaling = Literal["standard", "min-max", "none", "paper"]

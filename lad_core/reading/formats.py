@@ -19,10 +19,10 @@ import pandas as pd
 import pyarrow as pa
 
 from lad_core import limits
-from lad_core.data.phrases import listing, quote
-from lad_core.data.raw import RawTable, Reading
-from lad_core.data.spec import ReadOptions
 from lad_core.errors import LadError
+from lad_core.phrases import listing, quote
+from lad_core.reading.options import ReadOptions
+from lad_core.reading.raw import RawTable, Reading
 
 
 def read_file(path: Path, options: ReadOptions, name: str) -> Iterator[tuple[str, RawTable]]:
@@ -100,7 +100,7 @@ def _copy(stream: IO[bytes], target: Path) -> Path:
 
 
 def _text(path: Path, options: ReadOptions) -> RawTable:
-    from lad_core.data.delimited import read_delimited
+    from lad_core.reading.delimited import read_delimited
 
     return read_delimited(path, options)
 
@@ -108,7 +108,7 @@ def _text(path: Path, options: ReadOptions) -> RawTable:
 def _excel(path: Path, options: ReadOptions) -> RawTable:
     from python_calamine import CalamineWorkbook
 
-    from lad_core.data.delimited import read_rows
+    from lad_core.reading.delimited import read_rows
 
     _check_unpacked_size(path)
     with CalamineWorkbook.from_path(path) as book:

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from lad_core import limits
-from lad_core.data import nsl_kdd
-from lad_core.data.formats import read_file
-from lad_core.data.kinds import Converter, as_category, kind_of
-from lad_core.data.phrases import count, listing, quote
-from lad_core.data.raw import RawTable, Reading
-from lad_core.data.spec import Kind, ReadOptions
 from lad_core.errors import LadError
+from lad_core.phrases import count, listing, quote
+from lad_core.reading import nsl_kdd
+from lad_core.reading.formats import read_file
+from lad_core.reading.kinds import Converter, as_category, kind_of
+from lad_core.reading.options import Kind, ReadOptions
+from lad_core.reading.raw import RawTable, Reading
 
 AUTOMATIC = ReadOptions()
 
@@ -33,7 +33,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Source:
+class StackedFile:
     """One of the stacked files."""
 
     name: str
@@ -46,7 +46,7 @@ class Table:
     """Number columns are int64 or float64 with NaN, categories are `category` of str, times `datetime64`."""
 
     frame: pd.DataFrame
-    sources: list[Source]
+    sources: list[StackedFile]
     notes: list[str] = field(default_factory=list)  # what was skipped or changed in reading
     not_features: dict[str, str] = field(default_factory=dict)  # column: why, as "it ..."
     added: list[str] = field(default_factory=list)  # the last columns, which are not in the files
@@ -108,12 +108,12 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 def _build(parts: Iterable[tuple[str, RawTable]], options: ReadOptions) -> Table:
     frames: list[dict[str, pd.Series]] = []
-    sources: list[Source] = []
+    sources: list[StackedFile] = []
     notes: list[str] = []
     for name, raw in parts:
         try:
             columns = _named_columns(raw, list(frames[0]) if frames else None)
-            sources.append(Source(name, len(raw.frame), raw.reading))
+            sources.append(StackedFile(name, len(raw.frame), raw.reading))
             limits.check_shape(sum(source.rows for source in sources), len(columns))
             frames.append(_convert(columns, raw, options))
         except LadError as error:

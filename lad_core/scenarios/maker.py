@@ -7,18 +7,18 @@ from lad_core.data.dataset import is_ready, load_dataset, open_table
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.scenarios.ready import from_table
-from lad_core.scenarios.scenario import Blueprint
+from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import ScenarioSpec
 
-Source = Callable[[ScenarioSpec, int], Blueprint]
+ScenarioMaker = Callable[[ScenarioSpec, int], Scenario]
 
 
-def open_source(data: DataSpec) -> Source:
+def scenario_maker(data: DataSpec) -> ScenarioMaker:
     if not (data.files or data.dataset or data.scenario):
         raise LadError("The spec names no data; give files, dataset or scenario under [data].")
     if is_ready(data):
-        blueprint = from_table(open_table(data).frame)
-        return lambda spec, seed: blueprint
-    from lad_core.scenarios.build import build_blueprint
+        built = from_table(open_table(data).frame)
+        return lambda spec, seed: built
+    from lad_core.scenarios.build import build_scenario
 
-    return partial(build_blueprint, load_dataset(data))
+    return partial(build_scenario, load_dataset(data))

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
-from lad_core.data import numbers
-from lad_core.data.phrases import count, listing, quote
-from lad_core.data.spec import Kind, ReadOptions
-from lad_core.data.times import TIME, parse_times
 from lad_core.errors import LadError
+from lad_core.phrases import count, listing, quote
+from lad_core.reading import numbers
+from lad_core.reading.options import Kind, ReadOptions
+from lad_core.reading.times import TIME, parse_times
 
 
 def kind_of(column: pd.Series) -> Kind:

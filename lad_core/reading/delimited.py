@@ -15,13 +15,13 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from lad_core import limits
-from lad_core.data import layout as layouts
-from lad_core.data import numbers
-from lad_core.data.layout import Layout
-from lad_core.data.phrases import count, quote
-from lad_core.data.raw import RawTable, Reading
-from lad_core.data.spec import ReadOptions
 from lad_core.errors import LadError
+from lad_core.phrases import count, quote
+from lad_core.reading import layout as layouts
+from lad_core.reading import numbers
+from lad_core.reading.layout import Layout
+from lad_core.reading.options import ReadOptions
+from lad_core.reading.raw import RawTable, Reading
 
 _SAMPLE_BYTES = 2**25
 _BLOCK_BYTES = 2**22

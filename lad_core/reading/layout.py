@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from lad_core.data import numbers
-from lad_core.data.phrases import count
-from lad_core.data.times import TIME
 from lad_core.errors import LadError
+from lad_core.phrases import count
+from lad_core.reading import numbers
+from lad_core.reading.times import TIME
 
 Row = list[str]
 

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lad_core.data.phrases import quote
 from lad_core.errors import LadError
+from lad_core.phrases import quote
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"}
 # Among categories these can be real values: a fault of "None", a service of "-".
