@@ -55,7 +55,7 @@ def whole_evaluations(options):
         spec = Spec.from_dict(
             {"data": data_table(options.data, name), "scenario": {"concepts": CONCEPTS.get(name, 5)}}
         )
-        scenario = scenario_maker(spec.data)(spec.scenario, 0).encoded()
+        scenario = scenario_maker(spec.data)(spec.scenario, 0)
         for repeat, detector, strategy in product(range(3), options.detectors, ("mste", "concept-memory")):
             alone = Spec.from_dict({"experiment": {"detectors": [detector], "strategies": [strategy]}})
             start = time.perf_counter()

@@ -18,7 +18,7 @@ from lad_core.data.dataset import load_dataset
 from lad_core.data.spec import DataSpec
 from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.concepts import cluster_space
-from lad_core.spec import parse_scenario
+from lad_core.scenarios.spec import parse_scenario
 
 FIVE = ["iforest", "lof", "copod", "ocsvm", "vae"]
 

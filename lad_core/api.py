@@ -35,19 +35,20 @@ def run(
     out: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    fresh: bool = False,
 ) -> Results:
     """Run an experiment. Without `out` it goes into the workspace, where the dashboard lists it."""
     spec = _as_spec(spec)
-    source, checksum = (None, None) if data is None else _in_memory(spec, data)
+    maker, checksum = (None, None) if data is None else _in_memory(spec, data)
     folder = Path(out) if out else Workspace.local().new_run_folder()
-    return execute(create_run(folder, spec, checksum=checksum), jobs, scheduler, source)
+    return execute(create_run(folder, spec, checksum=checksum, fresh=fresh), jobs, scheduler, maker)
 
 
 def scenario(spec: SpecLike, data: pd.DataFrame | None = None) -> pd.DataFrame:
     """The first seed's scenario as a ready-scenario table, with each row's place in the source."""
     spec = _as_spec(spec)
-    source = scenario_maker(spec.data) if data is None else _in_memory(spec, data)[0]
-    return to_table(source(spec.scenario, spec.experiment.seeds[0]), with_source=True)
+    maker = scenario_maker(spec.data) if data is None else _in_memory(spec, data)[0]
+    return to_table(maker(spec.scenario, spec.experiment.seeds[0]), with_source=True)
 
 
 def open_run(folder: str | Path) -> Results:
@@ -83,9 +84,11 @@ def _registered(entry: Any, names: list[str]) -> Any:
     """An estimator object as a spec entry; any other entry as it is."""
     if not hasattr(entry, "fit"):
         return entry
-    from lad_core.detectors.adapters import from_estimator
+    from lad_core.detectors.adapters import copies_of
 
     names.append(type(entry).__name__)
     name = names[-1] if names.count(names[-1]) == 1 else f"{names[-1]} {names.count(names[-1])}"
-    DETECTORS.add(Component(name, name, "An estimator given from Python.", from_estimator(entry), _OwnParams))
+    DETECTORS.add(
+        Component(name, name, "An estimator given from Python.", partial(copies_of, entry), _OwnParams)
+    )
     return {"name": name, "fingerprint": hashlib.sha256(cloudpickle.dumps(entry)).hexdigest()[:16]}

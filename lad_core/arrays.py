@@ -12,3 +12,15 @@ def spread(rows: np.ndarray) -> np.ndarray:
 def runs_of(flags: np.ndarray) -> np.ndarray:
     """The start and the stop of each run of true values."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def is_read_only(rows: np.ndarray) -> bool:
+    return rows.base is None and not rows.flags.writeable
+
+
+def read_only(rows: np.ndarray) -> np.ndarray:
+    """Rows that cannot change, and that are no view, which would lead back to the rest of the data."""
+    if not is_read_only(rows):
+        rows = np.array(rows, order="C")
+        rows.flags.writeable = False
+    return rows

@@ -5,16 +5,23 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from platformdirs import user_data_path
 
+from lad_core.errors import LadError
+
 
 def home() -> Path:
     """The workspace folder: uploads, downloads and runs."""
     return Path(os.environ.get("LAD_HOME") or user_data_path("lad-lab")).expanduser().absolute()
+
+
+def visitor_home(token: str) -> Path:
+    return home() / "visitors" / hashlib.sha256(token.encode()).hexdigest()[:32]
 
 
 @contextmanager
@@ -45,3 +52,16 @@ def read_json(path: Path) -> Any:
 def digest(value: Any) -> str:
     """A short, stable name for a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def checksum(path: Path) -> str:
+    if not path.is_file():
+        raise LadError(f"There is no file at {path}; check the path.")
+    status = path.stat()
+    return _checksum(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=1024)
+def _checksum(path: Path, *version: int) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

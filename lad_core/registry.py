@@ -1,14 +1,17 @@
 """Named, replaceable parts. Listing them imports none of their code."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
 from warnings import warn
 
+from pydantic import ConfigDict, model_validator
+
 from lad_core.errors import LadError
+from lad_core.paper import PAPER_PARAMS
 from lad_core.params import Params
 
 
@@ -22,6 +25,7 @@ class Component:
     target: str | Callable[..., Any]  # "module:attribute", imported on first use
     params: type[Params] = Params
     traits: tuple[str, ...] = ()
+    distribution: str | None = None  # the installed package that announced it
 
     def load(self) -> Callable[..., Any]:
         return resolve_name(self.target) if isinstance(self.target, str) else self.target
@@ -40,7 +44,7 @@ class Registry:
         found = {component.name: component for component in self._built_in}
         for point in entry_points(group=self._group):
             try:
-                component = point.load()
+                component = replace(point.load(), distribution=point.dist and point.dist.name)
                 found.setdefault(component.name, component)
             except Exception as error:  # one broken package must not take the product down
                 warn(f"The {self.kind} '{point.name}' could not be loaded: {error}", stacklevel=2)
@@ -57,6 +61,34 @@ class Registry:
             raise LadError(f"There is no {self.kind} '{name}'; use one of: {', '.join(self._components)}.")
         return self._components[name]
 
+    def get(self, name: str) -> Component | None:
+        return self._components.get(name)
+
     def title(self, name: str) -> str:
         """The name to show. A stored run may name a component that is not installed here."""
         return self._components[name].title if name in self._components else name
+
+
+class Choice(Params):
+    """A component and its parameters: `"lof"`, or `{ name = "lof", n_neighbors = 5 }`."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    def parsed(self, registry: Registry) -> Params:
+        return registry[self.name].params.parse(self.params, self.name)
+
+    def resolved(self, registry: Registry, paper: bool) -> "Choice":
+        """With every default spelled out, so that a stored spec outlives changes to them."""
+        preset = PAPER_PARAMS.get(self.name, {}) if paper else {}
+        params = Choice(name=self.name, **preset | self.params).parsed(registry)
+        return Choice(name=self.name, **params.model_dump(exclude_none=True))

@@ -6,110 +6,21 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field
 
 from lad_core import limits
 from lad_core.data import catalogue
 from lad_core.data.spec import DataSpec
 from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
+from lad_core.paper import PAPER_PARAMS, PAPER_SCENARIO
 from lad_core.params import Params
-from lad_core.registry import Registry
-from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS
+from lad_core.registry import Choice
+from lad_core.scenarios.spec import ScenarioSpec, parse_scenario
 from lad_core.strategies import STRATEGIES, Setting, obstacle
 
-Order = Literal["found", "reversed", "random", "largest-first", "smallest-first", "gradual", "abrupt"]
-
-# What the paper preset changes: scenario keys, and the parameters of components by name.
-PAPER_SCENARIO = {"sampling": "nearest", "scaling": "paper", "anomaly_share": "paper", "repeats": "split"}
-PAPER_PARAMS: dict[str, dict[str, Any]] = {
-    "kmeans": {"starts": 10, "sample": limits.MAX_ROWS},
-    "copod": {"frozen": False},
-    "ocsvm": {"gamma": "auto", "nu": 0.5},
-    "naive": {"keep_weights": False},
-}
-
-
-class Choice(Params):
-    """A component and its parameters: `"lof"`, or `{ name = "lof", n_neighbors = 5 }`."""
-
-    model_config = ConfigDict(extra="allow")
-    name: str
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
-
-    @property
-    def params(self) -> dict[str, Any]:
-        return dict(self.model_extra or {})
-
-    def parsed(self, registry: Registry) -> Params:
-        return registry[self.name].params.parse(self.params, self.name)
-
-    def resolved(self, registry: Registry, paper: bool) -> "Choice":
-        """With every default spelled out, so that a stored spec outlives changes to them."""
-        preset = PAPER_PARAMS.get(self.name, {}) if paper else {}
-        params = Choice(name=self.name, **preset | self.params).parsed(registry)
-        return Choice(name=self.name, **params.model_dump(exclude_none=True))
-
-
-class ScenarioSpec(Params):
-    concepts: int | None = Field(None, ge=1, le=limits.MAX_CONCEPTS)
-    phi: Choice = Choice(name="kmeans")
-    gamma: Choice = Choice(name="kmeans")
-    lambda_: Choice = Field(Choice(name="closest"), alias="lambda")
-    max_rows: int = Field(5000, ge=15, title="Row cap", description="The most normal rows in one concept.")
-    sampling: Literal["random", "nearest"] = Field(
-        "random",
-        title="Above the cap, keep",
-        description="A random sample, or the rows nearest the centre (which tends to raise the AUC).",
-    )
-    train_share: float = Field(
-        0.6,
-        gt=0,
-        lt=1,
-        title="Training share",
-        description="Of a concept's normal rows; the rest are test rows.",
-    )
-    anomaly_share: Annotated[float, Field(gt=0, lt=1)] | Literal["paper"] = Field(
-        0.3,
-        title="Anomaly share",
-        description="The most that anomalies make up of a concept's test rows; 10 are always allowed.",
-    )
-    contamination: float = Field(
-        0.0,
-        ge=0,
-        le=0.5,
-        title="Contamination",
-        description="The share of unlabelled anomalies among the training rows.",
-    )
-    scaling: Literal["standard", "min-max", "none", "paper"] = Field(
-        "standard",
-        title="Scaling",
-        description="Fitted on training rows only, except 'paper': min-max and ordinal codes from all rows.",
-    )
-    repeats: Literal["together", "split"] = Field(
-        "together",
-        title="Identical rows",
-        description="Together keeps all copies on one side, so that no test row is also a training row.",
-    )
-    order: Order | list[int] = "found"
-    sequence: list[int] | None = Field(None, max_length=limits.MAX_STEPS)
-    cycles: int = Field(
-        1,
-        ge=1,
-        le=limits.MAX_STEPS,
-        title="Cycles",
-        description="How many times the whole sequence comes round.",
-    )
-    rows_per_visit: int | None = Field(
-        None,
-        ge=5,
-        title="Rows per visit",
-        description="Empty shares a concept's training rows among its visits, with at least 200 each.",
-    )
+RIVALS = {"detectors": ["lof"], "strategies": ["concept-memory", "replay"]}
+RIVAL_SEEDS = 3
 
 
 class ExperimentSpec(Params):
@@ -209,21 +120,23 @@ def with_preset(values: Mapping[str, Any], paper: bool) -> dict[str, Any]:
     }
 
 
+def with_rivals(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The spec with the usual candidates added to its own, and enough seeds to tell them apart."""
+    experiment, defaults = dict(values.get("experiment", {})), ExperimentSpec().model_dump()
+    for key, rivals in RIVALS.items():
+        chosen = experiment.get(key, defaults[key])
+        names = {Choice.model_validate(entry).name for entry in chosen}
+        experiment[key] = [*chosen, *(name for name in rivals if name not in names)]
+    seeds = experiment.get("seeds", defaults["seeds"])
+    experiment["seeds"] = [*seeds, *range(max(seeds) + 1, max(seeds) + 1 + RIVAL_SEEDS - len(seeds))]
+    return {**values, "experiment": experiment}
+
+
 def parse_toml(content: bytes) -> dict[str, Any]:
     try:
         return tomllib.loads(content.decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise LadError(f"The spec is not valid TOML in UTF-8: {error}.") from None
-
-
-def parse_scenario(values: Mapping[str, Any], paper: bool = False) -> ScenarioSpec:
-    spec = ScenarioSpec.parse({**(PAPER_SCENARIO if paper else {}), **values}, "[scenario]")
-    if "follows-phi" in LAMBDAS[spec.lambda_.name].traits and "given" not in PHIS[spec.phi.name].traits:
-        raise LadError("λ 'same' needs concepts that come from a column or from blocks; change φ or λ.")
-    registries = {"phi": PHIS, "gamma": GAMMAS, "lambda_": LAMBDAS}
-    return spec.model_copy(
-        update={key: getattr(spec, key).resolved(r, paper) for key, r in registries.items()}
-    )
 
 
 def parse_experiment(values: Mapping[str, Any], paper: bool = False) -> ExperimentSpec:

@@ -1,25 +1,26 @@
-"""The dashboard's folder: one user's uploads, drafts and runs."""
+"""The dashboard's folder: one user's uploads and runs."""
 
 import hashlib
 import re
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
+from lad_core.drafts import Draft
 from lad_core.errors import LadError
-from lad_core.files import digest, home, read_json, write_bytes, write_json
-
-if TYPE_CHECKING:
-    from lad_core.runs.store import Run, Sweep
-    from lad_core.scenarios.scenario import Scenario
-    from lad_core.spec import Spec
-    from lad_core.sweeps import Axis
-
-Draft = dict[str, Any]  # a spec in the making, with only the keys that the user has set
+from lad_core.files import home, visitor_home, write_bytes
+from lad_core.runs.archive import unpack
+from lad_core.runs.create import create_run
+from lad_core.runs.results import Results
+from lad_core.runs.reuse import CodeHere, adopt, outdated
+from lad_core.runs.store import Run, Sweep
+from lad_core.runs.sweeps import Axis, expand
+from lad_core.runs.worker import launch
+from lad_core.scenarios.scenario import Scenario
+from lad_core.spec import Spec, with_rivals
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Workspace:
 
     @classmethod
     def of_visitor(cls, token: str) -> "Workspace":
-        return cls(home() / "visitors" / hashlib.sha256(token.encode()).hexdigest()[:32], shared=True)
+        return cls(visitor_home(token), shared=True)
 
     def save_upload(self, name: str, content: bytes | memoryview) -> Path:
         """Kept by content, so that a file never changes under a run that uses it."""
@@ -53,22 +54,8 @@ class Workspace:
         if path in self.uploads():
             path.unlink()
 
-    def save_draft(self, draft: Draft) -> str:
-        """Drafts are kept by content too, so that tabs cannot overwrite each other's."""
-        for name in (digest(draft), "latest"):
-            write_json(self.folder / "drafts" / f"{name}.json", draft)
-        return digest(draft)
-
-    def load_draft(self, draft_id: str | None) -> Draft:
-        for name in (draft_id or "", "latest"):
-            with suppress(OSError, ValueError):
-                if name.isalnum():
-                    return dict(read_json(self.folder / "drafts" / f"{name}.json"))
-        return {}
-
     def adopt_spec(self, values: Draft) -> Draft:
         """A spec from outside as a draft: the files that it names are looked for among the uploads."""
-        from lad_core.spec import Spec
 
         def locate(name: str) -> str:
             if not self.shared and Path(name).is_absolute() and Path(name).is_file():
@@ -86,10 +73,8 @@ class Workspace:
         """Newest first."""
         return sorted((path for path in self.folder.glob("runs/[!.]*") if path.is_dir()), reverse=True)
 
-    def runs(self) -> tuple[list["Run"], dict[str, str]]:
+    def runs(self) -> tuple[list[Run], dict[str, str]]:
         """The runs that open, and by id why each other one does not."""
-        from lad_core.runs.store import Run
-
         runs, damaged = [], {}
         for folder in self.run_folders():
             try:
@@ -103,16 +88,12 @@ class Workspace:
 
     def start(
         self,
-        spec: "Spec",
+        spec: Spec,
         scheduler: str | None = None,
-        scenario: "Scenario | None" = None,
-        sweep: "Sweep | None" = None,
-    ) -> "Run":
+        scenario: Scenario | None = None,
+        sweep: Sweep | None = None,
+    ) -> Run:
         """Run in the background whatever earlier runs have not computed. `scenario` is the first seed's."""
-        from lad_core.runs.create import adopt, create_run
-        from lad_core.runs.results import Results
-        from lad_core.runs.worker import launch
-
         if self.shared and scheduler:
             raise LadError("A shared dashboard does not take a scheduler address.")
         earlier, _ = self.runs()
@@ -120,19 +101,16 @@ class Workspace:
         adopt(run, earlier)
         key = run.manifest.tasks[0].scenario_key
         if scenario and not run.scenario_paths(key)[-1].exists():
-            run.save_scenario(key, scenario)
-        if all(run.outcome_path(task.key).exists() for task in run.manifest.tasks):
+            run.save_scenario(key, scenario, CodeHere(run).scenario)
+        if run.is_whole():
             Results(run).save()
             run.set_status("done")
         else:
             launch(run, scheduler)
         return run
 
-    def start_sweep(self, spec: "Spec", axis: "Axis", values: list[Any], scheduler: str | None = None) -> str:
+    def start_sweep(self, spec: Spec, axis: Axis, values: list[Any], scheduler: str | None = None) -> str:
         """Queue a run for each value, and give the sweep's id."""
-        from lad_core.runs.store import Sweep
-        from lad_core.sweeps import expand
-
         sweep_id = uuid4().hex[:8]
         for position, (value, changed) in enumerate(zip(values, expand(spec, axis, values), strict=True)):
             self.start(
@@ -142,34 +120,38 @@ class Workspace:
             )
         return sweep_id
 
-    def add_seeds(self, run: "Run", count: int) -> None:
-        """Go on with `count` more seeds; the finished ones are kept."""
-        from lad_core.runs.create import create_run
-        from lad_core.runs.worker import launch
-        from lad_core.spec import Spec
-
-        data = run.spec.data
-        if missing := [
-            Path(name).name for name in (*data.files, data.scenario) if name and not Path(name).exists()
-        ]:
-            raise LadError(
-                f"More seeds need '{missing[0]}', which is not here; upload it and load this run's spec."
+    def resume(self, run: Run) -> Run:
+        """Compute what the run lacks. One that other code made stays as it is, and a new run is started."""
+        if outdated(run):
+            return self.start(
+                _with_its_data(run, "This run was made with other code, so it has to start again")
             )
-        values = run.spec.to_dict()
+        launch(run)
+        return run
+
+    def add_seeds(self, run: Run, count: int) -> Run:
+        """Go on with `count` more seeds; in a new run, if other code made this one."""
+        values = _with_its_data(run, "More seeds need the data").to_dict()
         seeds = values["experiment"]["seeds"]
         seeds += range(max(seeds) + 1, max(seeds) + 1 + count)
-        launch(create_run(run.folder, Spec.from_dict(values), run.manifest.sweep))
+        if outdated(run):
+            return self.start(Spec.from_dict(values))
+        grown = create_run(run.folder, Spec.from_dict(values), run.manifest.sweep)
+        launch(grown)
+        return grown
 
-    def import_run(self, content: bytes) -> "Run":
-        from lad_core.runs.archive import unpack
-        from lad_core.runs.results import Results
-        from lad_core.runs.store import Run
+    def add_rivals(self, run: Run) -> Run:
+        """A new run, with the usual candidates beside this one's."""
+        return self.start(
+            Spec.from_dict(with_rivals(_with_its_data(run, "More candidates need the data").to_dict()))
+        )
 
+    def import_run(self, content: bytes) -> Run:
         folder = self.new_run_folder()
         staging = folder.with_name(f".{folder.name}")
         try:
             unpack(content, staging)
-            Results(Run(staging))
+            Results(Run(staging)).save()
             return Run(staging.rename(folder))
         finally:
             shutil.rmtree(staging, ignore_errors=True)
@@ -179,3 +161,11 @@ class Workspace:
         for folder in self.run_folders():
             if folder.name == run_id:
                 shutil.rmtree(folder.rename(folder.with_name(f".{run_id}")), ignore_errors=True)
+
+
+def _with_its_data(run: Run, why: str) -> Spec:
+    spec = run.spec
+    for name in filter(None, (*spec.data.files, spec.data.scenario)):
+        if not Path(name).exists():
+            raise LadError(f"{why}, and '{Path(name).name}' is not here; upload it and load this run's spec.")
+    return spec

@@ -19,13 +19,13 @@ from pages.ui.text import plain
 
 
 def charts(chosen: list[Results], labels: list[str], title: str) -> None:
-    key = ([runs.identity(results.run) for results in chosen], labels)
+    key = (chosen, labels)
     with st.grid(2, min_column_width=420):
         for detector in dict.fromkeys(detector for results in chosen for detector in results.detectors):
             with st.card(plain(detector_title(detector))):
                 build = partial(result_charts.runs_chart, chosen, labels, title, detector)
                 show_chart(f"{title} with {detector}", key, build, "Dots are means; bands span the seeds.")
-    if generated := {results.scenario()["generated"] for results in chosen} - {None}:
+    if generated := set(filter(None, (results.outline().generated for results in chosen))):
         st.caption(f":material/auto_awesome: {plain(' '.join(sorted(generated)))}")
 
 
@@ -72,7 +72,7 @@ def difference(found: dict[str, Run]) -> None:
         st.info("Choose runs that have results.", icon=":material/info:")
         return
     metric = st.selectbox("Measure", list(CELL_METRICS), format_func=CELL_METRICS.__getitem__, width=190)
-    key = ([(runs.identity(results.run), *pair) for results, *pair in sides], metric)
+    key = (sides, metric)
     how = "First minus second, over their common seeds. Blue is where the first is better, orange worse."
     with st.container(width=760):
         show_chart("Difference", key, partial(heatmaps.run_difference, sides[0], sides[1], metric), how)

@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from lad_core import sweeps
 from lad_core.data.dataset import source_name
 from lad_core.errors import LadError
-from lad_core.runs import estimate
+from lad_core.runs import estimate, sweeps
 from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import Spec, parse_toml
 from pages.ui import experiment_form, runs, scenario_cache, session
@@ -37,6 +36,7 @@ def run_bar(spec: Spec, scenario: Scenario) -> None:
             f"in roughly {estimate.in_words(seconds)}]",
             width="stretch",
         )
+        experiment_form.rivals_button()
         st.download_button("Spec", spec.to_toml, "spec.toml", on_click="ignore", icon=":material/download:")
         if st.button("Run", type="primary", icon=":material/play_arrow:", width=120):
             run = session.workspace().start(spec, st.session_state.get("scheduler"), scenario)

@@ -1,27 +1,34 @@
 """A run's verdict, and everything behind it."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
+import tomli_w
 
 from lad_core.export import csv_bytes, latex
 from lad_core.reporting import result_charts, tables
 from lad_core.reporting.report import html_report
 from lad_core.reporting.verdict import Verdict
-from lad_core.runs import archive, worker
+from lad_core.runs import archive
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run, Status
 from pages.ui import result_views, runs, session
+from pages.ui.cache import cached
 from pages.ui.charts import show_chart
+from pages.ui.experiment_form import RIVALS_LABEL
 from pages.ui.layout import confirm, header, needs, showing_errors
 from pages.ui.text import plain
 
 MORE_SEEDS = 4
+report_of = cached(4)(html_report)
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
-def report_of(identity: tuple[str, int, int], _results: Results) -> str:
-    return html_report(_results)
+def go_on(action: Callable[[], Run]) -> None:
+    """Show the run that `action` continues or starts."""
+    with showing_errors():
+        st.query_params["run"] = action().id
+        st.rerun()
 
 
 def ask_to_delete(run_id: str, title: str) -> None:
@@ -43,7 +50,7 @@ def importer() -> None:
 
 def downloads(results: Results) -> None:
     run = results.run
-    report = partial(report_of, runs.identity(run), results)
+    report = partial(report_of, results)
     st.download_button(
         "Report",
         report,
@@ -58,7 +65,7 @@ def downloads(results: Results) -> None:
             ("Summary (CSV)", "summary.csv", lambda: csv_bytes(results.summary)),
             ("R matrices (CSV)", "matrices.csv", lambda: csv_bytes(results.matrices)),
             ("Leaderboard (LaTeX)", "leaderboard.tex", lambda: latex(tables.leaderboard(results))),
-            ("Spec (TOML)", "spec.toml", (run.folder / "spec.toml").read_bytes),
+            ("Spec (TOML)", "spec.toml", partial(tomli_w.dumps, run.manifest.spec)),
             ("The whole run, with the rows it used", "run.zip", partial(archive.pack, run)),
         ):
             st.download_button(label, content, name, on_click="ignore", type="tertiary")
@@ -67,14 +74,15 @@ def downloads(results: Results) -> None:
 def unfinished(results: Results, status: Status) -> None:
     run = results.run
     if status.state != "done":
-        what = "failed" if status.state == "failed" else f"was {status.state}"
+        what = {"failed": "failed", "damaged": "lacks a file, or has a damaged one"}.get(
+            status.state, f"was {status.state}"
+        )
         kept = f"{len(results.tasks)} of {len(run.manifest.tasks)} results are kept."
         st.warning(f"This run {what}. {plain(status.message)} {kept}", icon=":material/pause_circle:")
     for detector, message in dict.fromkeys((task.detector, message) for task, message in results.failures):
         st.error(f"{plain(detector)} failed: {plain(message)}", icon=":material/error:")
     if (status.state != "done" or results.failures) and st.button("Resume", icon=":material/resume:"):
-        worker.launch(run)
-        st.rerun()
+        go_on(partial(session.workspace().resume, run))
 
 
 def verdict_panel(results: Results, verdict: Verdict) -> None:
@@ -84,13 +92,13 @@ def verdict_panel(results: Results, verdict: Verdict) -> None:
         st.badge("Verdict", icon=":material/gavel:", color=colour)  # type: ignore[arg-type]
         st.subheader(plain(verdict.headline), anchor=False)
         st.markdown(plain(" ".join(verdict.sentences)))
-        if generated := results.scenario()["generated"]:
+        if generated := results.outline().generated:
             st.caption(f":material/auto_awesome: {plain(generated)}")
         whole = len(results.tasks) + len(results.failures) == len(results.run.manifest.tasks)
         if whole and verdict.wants_seeds and st.button(f"Run {MORE_SEEDS} more seeds", icon=":material/add:"):
-            with showing_errors():
-                session.workspace().add_seeds(results.run, MORE_SEEDS)
-                st.rerun()
+            go_on(partial(session.workspace().add_seeds, results.run, MORE_SEEDS))
+        if whole and verdict.kind in ("alone", "none") and st.button(RIVALS_LABEL, icon=":material/add:"):
+            go_on(partial(session.workspace().add_rivals, results.run))
     with picture, st.card("Quality against cost") as card:
         cost = card.header_extras.segmented_control(
             "Cost",
@@ -103,7 +111,7 @@ def verdict_panel(results: Results, verdict: Verdict) -> None:
         build = partial(result_charts.cost_chart, results, cost)
         show_chart(
             "Quality against cost",
-            (runs.identity(results.run), cost),
+            (results, cost),
             build,
             "Top left is best and cheapest.",
         )

@@ -41,7 +41,7 @@ def overview(spec: Spec) -> None:
 
 @st.fragment
 def views(spec: Spec, names: list[str]) -> None:
-    key, insight = scenario_cache.identity(spec), lambda: scenario_cache.cached_insight(spec)
+    key, insight = spec, lambda: scenario_cache.cached_insight(spec)
     tabs = st.tabs(
         ["Map", "Sizes", "Distances", "What sets each apart"], key="scenario-view", on_change="rerun"
     )

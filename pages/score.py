@@ -9,17 +9,20 @@ import streamlit as st
 from lad_core.export import csv_bytes
 from lad_core.reporting.names import learner_title
 from lad_core.reporting.result_charts import scored_chart
-from lad_core.runs.learner import Learner
+from lad_core.runs.plan import Task
+from lad_core.runs.results import Results
+from lad_core.runs.scoring import score_file
 from pages.ui import runs, session
+from pages.ui.cache import cached
 from pages.ui.charts import show_chart
 from pages.ui.layout import header, needs, showing_errors
 from pages.ui.text import plain
 
 
-@st.cache_resource(max_entries=4, show_spinner="Rebuilding the learner and scoring…")
-def scored_rows(key: tuple[str, str, str], _learner: Learner) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """All the rows, the most anomalous of them, and notes on the file."""
-    scored, notes = _learner.score_file(Path(key[2]))
+@cached(4, "Rebuilding the learner and scoring…")
+def scored_rows(results: Results, task: Task, upload: str) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """All the rows, the most anomalous of them, and notes on the file. An upload never changes."""
+    scored, notes = score_file(runs.rebuilt(results, task), Path(upload))
     worst = scored.nlargest(200, ["flag", "score"]).astype({"flag": bool})
     return scored, worst.rename(columns=str.capitalize), notes
 
@@ -30,9 +33,9 @@ def keep_upload() -> None:
             st.session_state["to-score"] = session.workspace().save_upload(file.name, file.getbuffer())
 
 
-def show(learner: Learner, path: Path) -> None:
-    key = (str(learner.results.run.folder), learner.task.key, str(path))
-    scored, worst, notes = scored_rows(key, learner)
+def show(results: Results, task: Task, path: Path) -> None:
+    key = (results, task, str(path))
+    scored, worst, notes = scored_rows(*key)
     with st.container(horizontal=True, vertical_alignment="center"):
         flagged = int(scored["flag"].sum())
         st.subheader(
@@ -51,7 +54,7 @@ def show(learner: Learner, path: Path) -> None:
         )
     for note in notes:
         st.warning(plain(note), icon=":material/warning:")
-    rate = learner.results.run.experiment.false_alarm_rate
+    rate = results.run.experiment.false_alarm_rate
     how = f"Higher is more unusual. About {rate:.0%} of normal rows are flagged by design."
     show_chart("Scores", key, partial(scored_chart, scored), how)
     st.markdown("**The most anomalous rows**")
@@ -73,7 +76,7 @@ with left, st.card("Learner", icon=":material/school:"):
     pair = st.selectbox(
         "Learner", pairs, pairs.index(pick), lambda pair: learner_title(*pair), label_visibility="collapsed"
     )
-    features = [code["column"] for code in results.scenario()["encoder"]]
+    features = [code["column"] for code in results.outline().encoder]
     st.caption(
         plain(f"It needs the columns {', '.join(features[:12])}{' and more' if features[12:] else ''}.")
     )
@@ -82,4 +85,4 @@ with right, st.card("New rows", icon=":material/upload:"):
         "A table to score", key="score-file", on_change=keep_upload, label_visibility="collapsed"
     )
 if path := st.session_state.get("to-score"):
-    show(runs.learner_of(results, results.select(*pair)[0]), path)
+    show(results, results.find(*pair), path)

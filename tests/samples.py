@@ -6,10 +6,11 @@ import pandas as pd
 from lad_core.data.dataset import make_dataset
 from lad_core.data.spec import DataSpec
 from lad_core.detectors import DETECTORS
-from lad_core.evaluation import Feed, evaluate
+from lad_core.learner import Learner
+from lad_core.protocols.lifelong import Feed, evaluate
 from lad_core.reading.table import table_from_frame
 from lad_core.scenarios.build import build_scenario
-from lad_core.spec import parse_scenario
+from lad_core.scenarios.spec import parse_scenario
 from lad_core.strategies import STRATEGIES
 from lad_core.strategies.models import Models
 
@@ -52,8 +53,8 @@ def strategy(name, detector="lof", detector_params=None, **params):
     return STRATEGIES[name].load()(STRATEGIES[name].params.parse(params), models)
 
 
-def r_matrix(learner, scenario, setting="concept-incremental", metric="roc_auc"):
-    steps = evaluate(learner, Feed(scenario, setting))
+def r_matrix(taught, scenario, setting="concept-incremental", metric="roc_auc"):
+    steps = evaluate(Learner(None, taught), Feed(scenario, setting))
     return np.array([[cell[metric] if cell else np.nan for cell in step.cells] for step in steps])
 
 

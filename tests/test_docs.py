@@ -14,7 +14,8 @@ from lad_core.cli import main
 from lad_core.data.spec import DataSpec
 from lad_core.detectors import DETECTORS
 from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS
-from lad_core.spec import ExperimentSpec, ScenarioSpec
+from lad_core.scenarios.spec import ScenarioSpec
+from lad_core.spec import ExperimentSpec
 from lad_core.strategies import STRATEGIES
 
 ROOT = Path(__file__).parents[1]

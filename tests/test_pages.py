@@ -89,7 +89,7 @@ def test_a_page_opened_out_of_order_links_to_what_comes_first(page, needed):
 def test_the_scenario_page_builds_shows_and_refuses(draft):
     app = visit("scenario", draft)
     assert "3 concepts" in text_of(app)
-    assert "Suggested for this data: 3" in text_of(app)
+    assert not any("suggested" in button.label for button in app.button)
     for view in ("Map", "Sizes", "Distances", "What sets each apart"):
         assert charts_of(open_tab(app, "scenario-view", view)) == 1
     app.button_group("variant").set_value("R").run()
@@ -121,6 +121,17 @@ def test_the_experiment_page_offers_only_what_can_run_and_says_why(draft):
     app.session_state["edit-detectors-0"] = True
     app.run().number_input("detectors-0-vae-epochs").set_value(0).run()
     assert "epochs = 0 does not work" in text_of(checked(app))
+
+
+def test_the_page_starts_from_the_specs_defaults_and_offers_more(draft, tmp_path):
+    bare = {"data": draft["data"]}
+    assert "Use 3, as suggested for this data" in [button.label for button in visit("scenario", bare).button]
+    click(visit("experiment", bare), "Run")
+    [results] = wait_for_runs()
+    assert results.run.spec == Spec.from_dict(bare)
+    click(visit("results"), "Compare with the usual candidates")
+    wider = wait_for_runs()[0]
+    assert (len(wider.tasks), "concept-memory" in wider.strategies) == (24, True)
 
 
 def test_a_costly_run_gets_a_warning(tmp_path):

@@ -16,7 +16,7 @@ from lad_core.reporting.cell import Cell
 from lad_core.reporting.images import chart_image, chart_spec
 from lad_core.reporting.report import html_report
 from lad_core.reporting.verdict import LEVEL, compare, judge
-from lad_core.runs.learner import Learner
+from lad_core.runs.rebuilt import Rebuilt
 
 ODD = ["<script>alert(1)</script>", "![x](y)", "=1+1"]
 
@@ -81,7 +81,10 @@ def test_one_seed_cannot_tell(tmp_path):
 def test_a_tie_goes_to_the_cheapest(tmp_path, cheap):
     tied = run(tmp_path, strategies=["naive", "replay", "cumulative"])
     for task in tied.tasks:
-        tied.outcome(task)["costs"]["fit_seconds"] = {"naive": 0, cheap: 10}.get(task.strategy, 20)
+        done, seconds = tied.outcome(task), {"naive": 0, cheap: 10}.get(task.strategy, 20)
+        costs = done.costs.model_copy(update={"fit_seconds": seconds})
+        tied.run.save_outcome(task, done.model_copy(update={"costs": costs}))
+    tied = lad_core.open_run(tmp_path)
     assert (judge(tied).kind, judge(tied).pick) == ("tie", ("lof", cheap))
 
 
@@ -119,7 +122,7 @@ def test_the_papers_figures_stand_beside_ours(tmp_path):
 def test_a_cell_is_explained_with_the_scores_that_made_it(tmp_path, setting):
     made = run(tmp_path, strategies=["replay", "concept-memory"], setting=setting, seeds=[3])
     for task in made.tasks:
-        cell = Cell.explain(Learner(made, task), 2, 1)
+        cell = Cell.explain(Rebuilt(made.run, task), 2, 1)
         found = [roc_auc_score(cell.anomalous, scores.values) for scores in (cell.then, cell.now)]
         assert found == pytest.approx(made.matrix(task)[1:, 1])
     worst = cell.worst_rows(anomalies=False)

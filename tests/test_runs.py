@@ -17,8 +17,9 @@ import lad_core
 from lad_core.errors import LadError
 from lad_core.files import read_json, write_json
 from lad_core.reporting.cell import Cell
+from lad_core.reporting.report import html_report
 from lad_core.runs import archive, worker
-from lad_core.runs.learner import Learner
+from lad_core.runs.rebuilt import Rebuilt
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run
 from lad_core.spec import Spec
@@ -162,7 +163,7 @@ def test_the_dashboard_reuses_the_results_of_earlier_runs(tmp_path):
     earlier = lad_core.run(write_spec(tmp_path))
     run = Workspace.local().start(Spec.load(write_spec(tmp_path, ["pca"], seeds=[1])))
     assert run.status().state == "done"
-    assert not (run.folder / "worker.log").exists()
+    assert not run.log.exists()
     assert Results(run).summary.equals(
         earlier.summary.query("detector == 'pca' and seed == 1").reset_index(drop=True)
     )
@@ -174,7 +175,7 @@ def test_damaged_and_newer_runs_do_not_hide_the_others():
         shutil.copytree(FORMAT_1, workspace.folder / "runs" / name)
     (workspace.folder / "runs/cut/run.json").write_text('{"format": 1, "na')
     (workspace.folder / "runs/empty/run.json").unlink()
-    write_json(workspace.folder / "runs/newer/run.json", read_json(FORMAT_1 / "run.json") | {"format": 2})
+    write_json(workspace.folder / "runs/newer/run.json", read_json(FORMAT_1 / "run.json") | {"format": 99})
     runs, damaged = workspace.runs()
     assert [run.id for run in runs] == ["good"]
     assert ("damaged" in damaged["cut"], "newer" in damaged["newer"], "no run.json" in damaged["empty"]) == (
@@ -190,8 +191,13 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
         pd.testing.assert_frame_equal(getattr(results, name)[list(stored)], stored, check_dtype=False)
     assert Spec.load(FORMAT_1 / "spec.toml").experiment == results.run.spec.experiment
     task = results.select("lof", "naive")[0]
-    cell = Cell.explain(Learner(results, task), 1, 0)
+    cell = Cell.explain(Rebuilt(results.run, task), 1, 0)
     assert cell.now.flags[~cell.anomalous].mean() == results.matrix(task, "false_alarm_rate")[1, 0]
+    assert "other code" in cell.caveat
+    assert "<h1>" in html_report(results)
+    with pytest.warns(UserWarning, match="other code"):
+        scored = results.score(results.run.scenario(task.scenario_key).values, "lof", "concept-memory")
+    assert set(scored["concept"]) == {"C1", "C2"}
 
 
 def test_an_exported_run_opens_for_a_colleague_without_the_data(tmp_path):

@@ -12,7 +12,7 @@ from lad_core.scenarios import pairing
 from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.insight import Insight, suggest_count
 from lad_core.scenarios.ready import from_table, to_table
-from lad_core.spec import parse_scenario
+from lad_core.scenarios.spec import parse_scenario
 
 FRAME = regimes(features=3)
 SITE = {"name": "column", "column": "site"}

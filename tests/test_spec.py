@@ -4,9 +4,9 @@ import sys
 import pytest
 from samples import write_spec
 
-from lad_core import sweeps
 from lad_core.errors import LadError
 from lad_core.registry import Registry
+from lad_core.runs import sweeps
 from lad_core.spec import Spec, labels, parse_toml, with_preset
 
 
@@ -81,7 +81,7 @@ def test_every_suggested_sweep_is_valid_and_changes_one_thing():
 
 def test_listing_components_imports_nothing_heavy():
     code = (
-        "import sys; from lad_core.spec import *; [list(r) for r in (DETECTORS, STRATEGIES, PHIS)];"
+        "import sys; from lad_core.spec import *; [list(r) for r in (DETECTORS, STRATEGIES)];"
         "print([m for m in ('torch', 'pyod', 'sklearn', 'numba', 'pandas', 'streamlit') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

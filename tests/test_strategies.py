@@ -1,5 +1,7 @@
+import copy
 import dataclasses
 import gc
+import pickle
 
 import numpy as np
 import pytest
@@ -9,8 +11,11 @@ from samples import by_site, r_matrix, regimes, strategy
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor
 
-from lad_core.evaluation import Feed, evaluate
+from lad_core.learner import Learner
 from lad_core.metrics import lifelong_metrics
+from lad_core.protocols.lifelong import Feed, evaluate
+from lad_core.runs.costs import Meter
+from lad_core.runs.sharing import Fits, SharedModels
 from lad_core.strategies import SETTINGS, STRATEGIES
 from lad_core.strategies.base import Batch, Scores, Strategy
 from lad_core.strategies.buffers import Buffer
@@ -51,14 +56,14 @@ class Spy(Strategy):
         self.learned = [*getattr(self, "learned", []), batch]
 
     def score(self, batch):
-        self.scored = {**getattr(self, "scored", {}), batch: None}
+        self.scored = [*getattr(self, "scored", []), batch]
         return Scores(batch.rows[:, 0], np.zeros(len(batch.rows)))
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_what_a_setting_withholds_cannot_be_read(setting):
     spy = Spy(None, strategy("naive").models)
-    list(evaluate(spy, Feed(SCENARIO, setting, batch_size=100)))
+    list(evaluate(Learner(None, spy), Feed(SCENARIO, setting, batch_size=100)))
     assert np.array_equal(np.vstack([batch.rows for batch in spy.learned]), np.vstack(TRAIN))
     for batch in [*spy.learned, *spy.scored]:
         assert [field.name for field in dataclasses.fields(batch)] == ["rows", "concept", "bounded"]
@@ -68,17 +73,8 @@ def test_what_a_setting_withholds_cannot_be_read(setting):
         assert (batch.concept is not None) == (setting == "concept-aware")
         assert batch.bounded == (setting != "concept-agnostic")
     if setting == "concept-agnostic":
-        assert {len(batch.rows) for batch in spy.learned[:-1]} == {100}
-        assert [len(batch.rows) for batch in spy.scored] == [sum(len(c.test) for c in SCENARIO.concepts)]
-
-
-def test_strategies_share_fits_but_each_pays_in_full():
-    naive = strategy("naive")
-    mste = STRATEGIES["mste"].load()(None, naive.models.share())
-    for _ in zip(*(evaluate(s, Feed(SCENARIO, "concept-aware")) for s in (naive, mste)), strict=True):
-        assert naive.model.detector in [expert.detector for expert in mste._experts.values()]
-    assert naive.models.meter.updates == mste.models.meter.updates == 4
-    assert mste.models.meter.seconds("fit") >= sum(expert._fit.seconds for expert in mste._experts.values())
+        assert {len(batch.rows) for batch in spy.learned} == {100, 60}
+        assert {len(batch.rows) for batch in spy.scored} == {sum(len(c.test) for c in SCENARIO.concepts)}
 
 
 @given(some.lists(some.integers(200, 900), min_size=1, max_size=5), some.booleans(), some.booleans())
@@ -163,12 +159,13 @@ def test_four_concepts_recurring_a_hundred_times_take_few_fits(setting):
     scenario = by_site(regimes(4, normal=1000, anomalies=20), cycles=100).encoded()
 
     def fits(name):
-        learner = strategy(name, "pca")
+        learner, meter = strategy(name, "pca"), Meter()
+        learner.models = SharedModels(learner.models, Fits(), meter)
         for batches in Feed(scenario, setting).training():
             for batch in batches:
                 learner.learn(batch)
             learner.score(Batch(np.vstack([concept.test[:3] for concept in scenario.concepts])))
-        return learner.models.meter.updates
+        return meter.updates
 
     assert fits("concept-memory") <= (6 if setting == "concept-incremental" else 12)
     assert setting == "concept-agnostic" or fits("naive") == 400
@@ -220,6 +217,25 @@ def test_naive_starts_afresh_only_when_asked():
     assert not np.array_equal(np.diag(r_matrix(strategy("naive", "vae"), SCENARIO)), mste)
 
 
-def test_a_few_rows_left_over_join_the_last_batch():
-    feed = Feed(SCENARIO, "concept-agnostic", batch_size=719)
-    assert [[len(batch.rows) for batch in batches] for batches in feed.training()] == [[719], [721], [], []]
+@given(some.integers(16, 800))
+def test_an_agnostic_step_ends_with_its_concept_and_has_no_tiny_batch(size):
+    steps = Feed(SCENARIO, "concept-agnostic", size).training()
+    for batches, rows in zip(steps, TRAIN, strict=True):
+        assert np.array_equal(np.vstack([batch.rows for batch in batches]), rows)
+        assert all(len(batch.rows) == size for batch in batches[:-1])
+        assert min(size // 2, len(rows)) <= len(batches[-1].rows) <= size + size // 2
+
+
+@pytest.mark.parametrize("name", [component.name for component in STRATEGIES])
+def test_a_learner_is_a_value_that_can_be_copied(name):
+    scenario = by_site(regimes(2, normal=100))
+    first, second = (scenario.values.iloc[scenario.positions(concept, train=True)] for concept in (0, 1))
+    learner = Learner(scenario.encoder, strategy(name, "vae", {"min_steps": 20}))
+    learner.learn(first)
+    before = learner.score(second).values
+    copies = copy.deepcopy(learner), pickle.loads(pickle.dumps(learner))
+    learner.learn(second)
+    for twin in copies:
+        assert np.array_equal(twin.score(second).values, before)
+        twin.learn(second)
+        assert np.array_equal(twin.score(second).values, learner.score(second).values)

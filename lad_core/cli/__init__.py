@@ -1,17 +1,24 @@
-"""The `lad` command. Each command imports what it needs when it runs, so that the others start fast."""
+"""The `lad` command."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
-from lad_core.cli.app import app
-from lad_core.cli.experiments import report, run, scenario, score
-from lad_core.cli.inspect import inspect
-from lad_core.cli.stream import stream
 from lad_core.errors import LadError
+
+# Each command's module, which is loaded only for that command so that the others start fast.
+COMMANDS = {"app": "app", "inspect": "inspect", "stream": "stream", "report": "report"}
+COMMANDS |= dict.fromkeys(("scenario", "run", "score"), "experiments")
 
 
 class _Lad(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return resolve_name(f"lad_core.cli.{COMMANDS[name]}:{name}") if name in COMMANDS else None
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -24,7 +31,7 @@ class _Lad(click.Group):
             raise click.ClickException(f"{where}{error.strerror or error}") from None
 
 
-@click.group(cls=_Lad, commands=[app, inspect, scenario, run, report, score, stream])
+@click.group(cls=_Lad)
 @click.version_option(package_name="lad-lab")
 def main() -> None:
     """LAD Lab: lifelong anomaly detection."""

@@ -1,10 +1,21 @@
-"""`lad run`, `lad scenario`, `lad report` and `lad score`."""
+"""`lad run`, `lad scenario` and `lad score`."""
 
 from pathlib import Path
 
 import click
+from tqdm import tqdm
 
+from lad_core.api import open_run
 from lad_core.errors import LadError
+from lad_core.export import csv_bytes
+from lad_core.files import write_bytes
+from lad_core.runs.create import create_run
+from lad_core.runs.rebuilt import Rebuilt
+from lad_core.runs.runner import execute
+from lad_core.runs.scoring import score_file
+from lad_core.scenarios.maker import scenario_maker
+from lad_core.scenarios.ready import to_table, write_table
+from lad_core.spec import Spec
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -18,15 +29,10 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--jobs", type=click.IntRange(1), help="Cores to use. Default: all.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None) -> None:
+@click.option("--fresh", is_flag=True, help="Reuse nothing that the folder holds.")
+def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None, fresh: bool) -> None:
     """Run an experiment. The same command again resumes it."""
-    from tqdm import tqdm
-
-    from lad_core.runs.create import create_run
-    from lad_core.runs.runner import execute
-    from lad_core.spec import Spec
-
-    created = create_run(out, Spec.load(spec))
+    created = create_run(out, Spec.load(spec), fresh=fresh, tell=_echo_notes)
     with tqdm(unit="task", disable=None, leave=False) as bar:
 
         def show(finished: int, total: int) -> None:
@@ -35,7 +41,7 @@ def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None) -> None:
 
         results = execute(created, jobs, scheduler, on_progress=show)
     if results.tasks:
-        _echo_notes(results.scenario()["generated"], *results.scenario()["notes"])
+        _echo_notes(results.outline().generated, *results.outline().notes)
         shown = ["lifelong_roc_auc", "bwt", "fwt", "lifelong_false_alarm_rate"]
         means = results.summary.groupby(["detector", "strategy"], sort=False)[shown].mean().reset_index()
         click.echo(means.to_string(index=False, na_rep="", float_format="{:.3f}".format))
@@ -51,29 +57,12 @@ def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None) -> None:
 @click.option("--source-rows", is_flag=True, help="Add the file and row that each row came from.")
 def scenario(spec: Path, out: Path, source_rows: bool) -> None:
     """Write the first seed's scenario as a ready-scenario table."""
-    from lad_core.scenarios.maker import scenario_maker
-    from lad_core.scenarios.ready import to_table, write_table
-    from lad_core.spec import Spec
-
     loaded = Spec.load(spec)
     _keep_inputs(out, spec, *loaded.data.files, loaded.data.scenario)
     built = scenario_maker(loaded.data)(loaded.scenario, loaded.experiment.seeds[0])
     write_table(to_table(built, source_rows), out)
     _echo_notes(built.generated, *built.notes)
     click.echo(f"Wrote {len(built.names)} concepts to {out}")
-
-
-@click.command()
-@click.argument("folder", metavar="DIR", type=FOLDER)
-@click.option("--out", required=True, type=NEW_FILE, help="An .html file.")
-def report(folder: Path, out: Path) -> None:
-    """Write a self-contained report of a run."""
-    from lad_core.api import open_run
-    from lad_core.files import write_bytes
-    from lad_core.reporting.report import html_report
-
-    write_bytes(out, html_report(open_run(folder)).encode())
-    click.echo(f"Wrote {out}")
 
 
 @click.command()
@@ -85,13 +74,9 @@ def report(folder: Path, out: Path) -> None:
 @click.option("--out", required=True, type=NEW_FILE, help="A .csv file.")
 def score(folder: Path, file: Path, detector: str, strategy: str, seed: int | None, out: Path) -> None:
     """Score new, unlabelled rows with a learner from a run."""
-    from lad_core.api import open_run
-    from lad_core.export import csv_bytes
-    from lad_core.files import write_bytes
-    from lad_core.runs.learner import Learner
-
     _keep_inputs(out, file)
-    scored, notes = Learner.of(open_run(folder), detector, strategy, seed).score_file(file)
+    results = open_run(folder)
+    scored, notes = score_file(Rebuilt(results.run, results.find(detector, strategy, seed)), file)
     _echo_notes(*notes)
     write_bytes(out, csv_bytes(scored))
     click.echo(f"Flagged {scored['flag'].sum():,} of {len(scored):,} rows; wrote {out}")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lad_core.data import catalogue
-from lad_core.data.download import checksum, fetch, open_ready
+from lad_core.data.download import fetch, open_ready
 from lad_core.data.generated import offline_table
 from lad_core.data.health import Finding, check_health
 from lad_core.data.inject import inject_anomalies
@@ -17,7 +17,7 @@ from lad_core.data.labels import anomaly_flags, guess_label
 from lad_core.data.roles import READY_COLUMNS, pick_features
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
-from lad_core.files import digest
+from lad_core.files import checksum, digest
 from lad_core.phrases import count, quote
 from lad_core.reading import nsl_kdd
 from lad_core.reading.kinds import as_category, kind_of

@@ -35,3 +35,8 @@ class DataSpec(ReadOptions):
         if self.normal is not None and self.anomalous is not None:
             raise LadError("[data] takes either normal or anomalous; remove one of them.")
         return self
+
+    def without_roles(self) -> "DataSpec":
+        """With only the keys that the table as read depends on."""
+        kept = ("files", "dataset", "scenario", *ReadOptions.model_fields)
+        return DataSpec().model_copy(update={key: getattr(self, key) for key in kept})

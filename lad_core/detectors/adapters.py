@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -71,19 +72,19 @@ class Foreign(Detector):
         return _thread_pools.limit(limits=2) if hasattr(self._estimator, "n_neighbors") else nullcontext()
 
 
-def from_estimator(estimator: Any) -> Callable[[Params, int], Detector]:
-    """A detector target that fits copies of `estimator`, and leaves the original alone."""
+def copies_of(estimator: Any, params: Params, seed: int) -> Detector:
+    """A detector that fits copies of `estimator`, and leaves the original alone."""
+    return Foreign(partial(_fresh_copy, estimator), seed)
 
-    def fresh(seed: int, features: int) -> Any:
-        copy = clone(estimator, safe=False)
-        own = copy.get_params(deep=False) if hasattr(copy, "get_params") else {}
-        if own.get("random_state", 0) is None:
-            copy.set_params(random_state=seed)
-        if own.get("novelty") is False:  # scikit-learn's LOF scores new rows only in this mode
-            copy.set_params(novelty=True)
-        return copy
 
-    return lambda params, seed: Foreign(fresh, seed)
+def _fresh_copy(estimator: Any, seed: int, features: int) -> Any:
+    copy = clone(estimator, safe=False)
+    own = copy.get_params(deep=False) if hasattr(copy, "get_params") else {}
+    if own.get("random_state", 0) is None:
+        copy.set_params(random_state=seed)
+    if own.get("novelty") is False:  # scikit-learn's LOF scores new rows only in this mode
+        copy.set_params(novelty=True)
+    return copy
 
 
 def _from_pyod(name: str) -> Callable[[Params, int], Detector]:

@@ -13,6 +13,10 @@ MOST_HELD_OUT = 1000
 class Detector(ABC):
     """Learns what is normal from float64 rows, without labels."""
 
+    # True promises that a row gets the same score whatever is scored with it or before it.
+    # A run then scores each row once for all the strategies that share this fit.
+    scores_rows_alone = False
+
     def __init__(self, params: Any, seed: int) -> None:
         self.params = params
         self.seed = seed
@@ -23,7 +27,7 @@ class Detector(ABC):
 
     @abstractmethod
     def score(self, rows: np.ndarray) -> np.ndarray:
-        """One score per row, whatever the other rows are. Higher is more anomalous."""
+        """One score per row. Higher is more anomalous."""
 
     def update(self, rows: np.ndarray) -> None:
         """Go on learning. Only detectors with the trait "incremental" are asked to."""

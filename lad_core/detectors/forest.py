@@ -10,6 +10,8 @@ from lad_core.parallel import map_blocks
 
 
 class IsolationForest(Detector):
+    scores_rows_alone = True
+
     def fit(self, rows: np.ndarray) -> None:
         # Leaving some rows out of every tree is what makes `held_out_scores` free.
         per_tree = min(self.params.max_samples, max(2, len(rows) * 3 // 4))

@@ -9,6 +9,7 @@ from lad_core.detectors.nearest import NeighbourIndex
 class _OnDistinctRows(Detector):
     """Copies of a row would make its surroundings look infinitely dense, so each counts once."""
 
+    scores_rows_alone = True
     _own_scores: np.ndarray
 
     def _index_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,10 +8,13 @@ from lad_core.detectors.base import Detector
 from lad_core.parallel import map_blocks
 
 MOST_FOR_WHOLE_KERNEL = 4000  # rows; the matrix then takes 128 MB
+TILE = 24  # rows; BLAS sums a ragged edge in another order, so blocks are padded to whole tiles
 
 
 class OneClassSvm(Detector):
     """The score is log(offset / kernel sum): it ranks as scikit-learn does, and keeps far rows apart."""
+
+    scores_rows_alone = True
 
     def fit(self, rows: np.ndarray) -> None:
         deviation = spread(rows)
@@ -31,7 +34,8 @@ class OneClassSvm(Detector):
         self._weights = svm.dual_coef_[0] / svm.offset_[0]
 
     def score(self, rows: np.ndarray) -> np.ndarray:
-        return map_blocks(self._score_block, rows, int(np.clip(2**18 // len(self._weights), 16, 1024)))
+        size = TILE * int(np.clip(2**18 // len(self._weights) // TILE, 1, 32))
+        return map_blocks(self._score_block, rows, size)
 
     def _kernel_stretch(self, rows: np.ndarray, deviation: np.ndarray) -> np.ndarray | float:
         """The factor for each column that makes the kernel exp(-distance²)."""
@@ -47,15 +51,17 @@ class OneClassSvm(Detector):
         return (rows - self._centre) * self._stretch
 
     def _score_block(self, rows: np.ndarray) -> np.ndarray:
-        placed = self._place(rows)
+        placed = np.zeros((len(rows) + -len(rows) % TILE, rows.shape[1]))
+        placed[: len(rows)] = self._place(rows)
         exponents = _extended(placed[:, self._varying]) @ self._product
         # Far rows would underflow to 0 and tie, so their largest exponent is taken out first.
-        shift = np.zeros(len(rows))
+        shift = np.zeros(len(placed))
         far = np.flatnonzero(exponents[:, 0] < -500)
         shift[far] = exponents[far].max(axis=1)
         exponents[far] = np.maximum(exponents[far] - shift[far, None], -500)
         kernel_sum = np.exp(exponents, out=exponents) @ self._weights
-        return (placed[:, ~self._varying] ** 2).sum(axis=1) - shift - np.log(kernel_sum)
+        scores = (placed[:, ~self._varying] ** 2).sum(axis=1) - shift - np.log(kernel_sum)
+        return scores[: len(rows)]
 
 
 def _extended(points: np.ndarray) -> np.ndarray:

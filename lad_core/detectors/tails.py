@@ -10,6 +10,8 @@ from lad_core.parallel import map_blocks
 class Copod(Detector):
     """Gives what pyod gives when it is shown one test row at a time."""
 
+    scores_rows_alone = True
+
     def fit(self, rows: np.ndarray) -> None:
         self._columns = [self._tabulate(column) for column in rows.T]
 

@@ -9,13 +9,16 @@ from lad_core.data.dataset import load_dataset
 from lad_core.data.spec import DataSpec
 from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
-from lad_core.evaluation import Feed, evaluate
+from lad_core.learner import Learner
 from lad_core.online.sources import Stream
+from lad_core.protocols.lifelong import Feed, evaluate
+from lad_core.runs.costs import Meter
+from lad_core.runs.sharing import Fits, SharedModels
 from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.scenario import FEWEST_TRAINING_ROWS, Concept, EncodedScenario, Scenario
-from lad_core.spec import parse_scenario
+from lad_core.scenarios.spec import parse_scenario
 from lad_core.strategies import STRATEGIES
-from lad_core.strategies.base import Scores
+from lad_core.strategies.batch import Scores
 from lad_core.strategies.models import Models
 
 CONTENDERS = {"naive": "Conventional updating", "concept-memory": "Concept memory"}
@@ -119,10 +122,13 @@ def run_contest(scenario: Scenario, detector: str) -> Contest:
     signal, values = _most_telling_column(scenario)
     rows, counts = [], []
     for name in CONTENDERS:
-        strategy = STRATEGIES[name].load()(STRATEGIES[name].params(), models.share())
+        meter = Meter()
+        strategy = STRATEGIES[name].load()(STRATEGIES[name].params(), SharedModels(models, Fits(), meter))
         earlier: list[Scores | None] = [None]
         updates = 0
-        for i, (visit, step) in enumerate(zip(visits, evaluate(strategy, feed), strict=True)):
+        for i, (visit, step) in enumerate(
+            zip(visits, evaluate(Learner(scenario.encoder, strategy), feed), strict=True)
+        ):
             place = np.arange(len(visit.test))
             arriving, normal = place < len(place) // 2, ~anomalous[visit.test]
             after, before = step.scores[i], earlier[i]
@@ -137,7 +143,7 @@ def run_contest(scenario: Scenario, detector: str) -> Contest:
                 | {
                     "concept": scenario.names[visit.concept],
                     "returning": any(other.concept == visit.concept for other in visits[:i]),
-                    "updates": strategy.models.meter.updates - updates,
+                    "updates": meter.updates - updates,
                     "normal_rows_on_arrival": (normal & arriving & judged).sum(),
                     "false_alarms_on_arrival": (alarm & normal & arriving).sum(),
                     "false_alarms": (alarm & normal).sum(),
@@ -145,7 +151,7 @@ def run_contest(scenario: Scenario, detector: str) -> Contest:
                     "caught": (alarm & ~normal).sum(),
                 }
             )
-            earlier, updates = step.scores, strategy.models.meter.updates
+            earlier, updates = step.scores, meter.updates
     return Contest(scenario.names, signal, pd.concat(rows, ignore_index=True), pd.DataFrame(counts))
 
 

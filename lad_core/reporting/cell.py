@@ -10,9 +10,9 @@ from lad_core.errors import LadError
 from lad_core.metrics import roc_curve
 from lad_core.reporting.images import Chart
 from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS
-from lad_core.runs.learner import Learner
+from lad_core.runs.rebuilt import Rebuilt
 from lad_core.scenarios.scenario import Scenario
-from lad_core.strategies.base import Scores
+from lad_core.strategies.batch import Scores
 
 BINS = 40
 
@@ -23,17 +23,18 @@ class Cell:
     concept: int
     now: Scores
     then: Scores  # when the concept had just been learned
+    caveat: str | None
 
     @classmethod
-    def explain(cls, learner: Learner, step: int, concept: int) -> "Cell":
-        learned = learner.scenario.sequence.index(concept)
-        now = learner.test_scores(step, concept)
-        then = now if learned == step else learner.test_scores(learned, concept)
+    def explain(cls, rebuilt: Rebuilt, step: int, concept: int) -> "Cell":
+        learned = rebuilt.scenario.sequence.index(concept)
+        now = rebuilt.test_scores(step, concept)
+        then = now if learned == step else rebuilt.test_scores(learned, concept)
         if now is None or then is None:
             raise LadError(
                 "This strategy has no answer for a concept that it has not learned; choose another cell."
             )
-        return cls(learner.scenario, concept, now, then)
+        return cls(rebuilt.scenario, concept, now, then, rebuilt.caveat)
 
     @property
     def positions(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """R matrices, and other matrices of concepts, as heatmaps."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import altair as alt
 import numpy as np
@@ -12,6 +11,7 @@ from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
 from lad_core.reporting.images import Chart
 from lad_core.reporting.style import label_angle, labelled_axis
 from lad_core.runs.results import Results
+from lad_core.runs.store import Outline
 
 HOW_TO_READ = (
     "Go down as learning goes on. Each column is one concept: a column that darkens below the outlined cell, "
@@ -22,12 +22,12 @@ MOST_WITH_NUMBERS = 8
 Side = tuple[Results, str, str]  # with a detector and a strategy
 
 
-def _common_names(scenarios: list[dict[str, Any]]) -> list[str]:
+def _common_names(scenarios: list[Outline]) -> list[str]:
     """The concepts' names, or their places in the order where the scenarios disagree."""
-    names = scenarios[0]["names"]
-    if any(len(scenario["names"]) != len(names) for scenario in scenarios):
+    names = scenarios[0].names
+    if any(len(scenario.names) != len(names) for scenario in scenarios):
         raise LadError("These results differ in their number of concepts; choose a single seed.")
-    return names if all(s["names"] == names for s in scenarios) else [f"#{i + 1}" for i in range(len(names))]
+    return names if all(s.names == names for s in scenarios) else [f"#{i + 1}" for i in range(len(names))]
 
 
 def run_heatmap(
@@ -40,9 +40,9 @@ def run_heatmap(
 ) -> Chart:
     """One seed's R, or with None the mean over seeds."""
     tasks = results.select(detector, strategy, seed)
-    names = _common_names([results.scenario(task) for task in tasks])
+    names = _common_names([results.outline(task) for task in tasks])
     matrix = np.mean([results.matrix(task, metric) for task in tasks], axis=0)
-    return r_heatmap(matrix, names, results.scenario(tasks[0])["sequence"], metric, clickable)
+    return r_heatmap(matrix, names, results.outline(tasks[0]).sequence, metric, clickable)
 
 
 def r_heatmap(
@@ -71,9 +71,9 @@ def run_difference(first: Side, second: Side, metric: str) -> Chart:
         raise LadError("These two have different numbers of concepts or steps; choose others.")
     difference = np.mean([one - other for one, other in matrices], axis=0)
     names = _common_names(
-        [side[0].scenario(task) for pair in pairs for side, task in zip((first, second), pair, strict=True)]
+        [side[0].outline(task) for pair in pairs for side, task in zip((first, second), pair, strict=True)]
     )
-    sequence = first[0].scenario(pairs[0][0])["sequence"]
+    sequence = first[0].outline(pairs[0][0]).sequence
     reach = max(0.05, float(np.nanmax(np.abs(difference), initial=0)))
     scale = alt.Scale(scheme="blueorange", domain=[-reach, reach], reverse=metric not in LOWER_IS_BETTER)
     return _steps_by_concept(

@@ -11,9 +11,9 @@ from lad_core.runs.results import Results
 
 
 def routing_chart(results: Results, task: Task) -> Chart:
-    names = results.scenario(task)["names"]
+    names = results.outline(task).names
     rows = pd.DataFrame(
-        results.outcome(task)["routing"], columns=["concept", "stretch", "number", "rows"]
+        results.outcome(task).routing, columns=["concept", "stretch", "number", "rows"]
     ).sort_values(["concept", "stretch", "number"])
     by_concept = rows.groupby("concept")["rows"]
     total = by_concept.transform("sum")
@@ -38,8 +38,8 @@ def routing_chart(results: Results, task: Task) -> Chart:
 
 
 def boundary_chart(results: Results, task: Task) -> Chart:
-    ends = np.cumsum([length for _, length in results.scenario(task)["visits"]])
-    found = results.outcome(task)["boundaries"]
+    ends = np.cumsum([length for _, length in results.outline(task).visits])
+    found = results.outcome(task).boundaries
     rows = pd.DataFrame(
         {"row": [*ends[:-1], *found], "kind": ["True"] * (len(ends) - 1) + ["Found"] * len(found)}
     )

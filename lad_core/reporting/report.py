@@ -41,7 +41,7 @@ def html_report(results: Results) -> str:
         manifest=manifest,
         date=f"{datetime.fromtimestamp(manifest.created, UTC):%d %B %Y}",
         results=results,
-        scenario=results.scenario(),
+        scenario=results.outline(),
         verdict=verdict,
         detector=detector_title(detector),
         setting=SETTINGS[experiment.setting],

@@ -143,23 +143,23 @@ def cost_chart(results: Results, cost: str = "time") -> Chart:
 
 
 def _step_axis(results: Results, task: Task) -> alt.X:
-    scenario = results.scenario(task)
-    names = [scenario["names"][concept] for concept in scenario["sequence"]]
+    scenario = results.outline(task)
+    names = [scenario.names[concept] for concept in scenario.sequence]
     return alt.X("step:O", title="After learning", axis=labelled_axis(names, labelAngle=label_angle(names)))
 
 
 def _seen(results: Results, task: Task, metric: str) -> pd.DataFrame:
-    matrix, scenario = results.matrix(task, metric), results.scenario(task)
-    first = first_steps(scenario["sequence"], matrix.shape[1])
+    matrix, scenario = results.matrix(task, metric), results.outline(task)
+    first = first_steps(scenario.sequence, matrix.shape[1])
     step, concept = np.nonzero(np.arange(len(matrix))[:, None] >= first)
     return pd.DataFrame(
-        {"step": step, "concept": np.array(scenario["names"])[concept], "value": matrix[step, concept]}
+        {"step": step, "concept": np.array(scenario.names)[concept], "value": matrix[step, concept]}
     )
 
 
 def concept_curves(results: Results, task: Task, metric: str = "roc_auc") -> Chart:
     """Each concept from the moment it is learned."""
-    names, title = results.scenario(task)["names"], CELL_METRICS[metric]
+    names, title = results.outline(task).names, CELL_METRICS[metric]
     legend = alt.Legend(title=None, labelLimit=110) if len(names) <= 12 else None
     return (
         alt.Chart(_seen(results, task, metric), height=380)

@@ -7,8 +7,9 @@ import numpy as np
 from joblib import cpu_count
 
 from lad_core.detectors import DETECTORS
+from lad_core.registry import Choice
 from lad_core.scenarios.scenario import Scenario
-from lad_core.spec import Choice, ExperimentSpec
+from lad_core.spec import ExperimentSpec
 from lad_core.strategies import STRATEGIES, suits
 
 # Seconds on one core, from n training rows and d features: (to fit, to score one row).

@@ -1,11 +1,12 @@
-"""The tasks of an experiment. A task's key names everything that its numbers depend on."""
+"""The tasks of an experiment. A task's key names its data and its settings; `stamps.py` names its code."""
 
 from pydantic import Field
 
 from lad_core.detectors import DETECTORS
 from lad_core.files import digest
 from lad_core.params import Params
-from lad_core.spec import Choice, Spec, labels
+from lad_core.registry import Choice
+from lad_core.spec import Spec, labels
 from lad_core.strategies import STRATEGIES, suits
 
 KEY = r"^[0-9a-f]{16}$"  # keys become file names

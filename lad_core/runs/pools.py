@@ -24,10 +24,11 @@ Prepare = Callable[[int], Callable[[], Any]]
 Finished = Iterator[tuple[int, Any]]
 
 
-def run_locally(jobs: Sequence[int], prepare: Prepare, processes: int) -> Finished:
+def run_locally(jobs: Sequence[int], prepare: Prepare, processes: int, code: str) -> Finished:
+    """Workers stay for the next call with the same `code`; they would not notice that it has changed."""
     waiting = set(jobs)
     try:
-        with parallel_config("loky", initializer=_set_up_worker, initargs=(os.getpid(),)):
+        with parallel_config("loky", initializer=_set_up_worker, initargs=(os.getpid(), code)):
             pool = Parallel(processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         for job, result in pool(delayed(_numbered)(job, prepare(job)) for job in jobs):
             waiting.remove(job)
@@ -38,14 +39,14 @@ def run_locally(jobs: Sequence[int], prepare: Prepare, processes: int) -> Finish
             return
         # One death takes the whole pool with it. One job at a time shows which is to blame.
         for job in sorted(waiting):
-            yield from run_locally([job], prepare, processes)
+            yield from run_locally([job], prepare, processes, code)
 
 
 def _numbered(job: int, work: Callable[[], Any]) -> tuple[int, Any]:
     return job, work()
 
 
-def _set_up_worker(parent: int) -> None:
+def _set_up_worker(parent: int, code: str) -> None:
     # loky would take importing torch for a memory leak, and restart the worker.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2**31
     # Collecting while the libraries load, and taking them apart at the end, would each cost most of a second.

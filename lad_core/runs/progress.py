@@ -4,15 +4,15 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from lad_core.errors import LadError
 from lad_core.files import read_json, write_json
+from lad_core.runs.outcome import Done, Matrix
 from lad_core.runs.plan import Task
 from lad_core.runs.store import Run, Status
 
 
-def save_progress(folder: Path, key: str, rows: list[Any]) -> None:
+def save_progress(folder: Path, key: str, rows: Matrix) -> None:
     with suppress(OSError):  # only the live view depends on it
         write_json(folder / "progress" / f"{key}.json", rows)
 
@@ -22,7 +22,7 @@ class Progress:
     share: float
     seconds_left: float | None
     finished: int
-    latest: list[tuple[Task, list[Any]]]  # the ROC-AUC rows of the tasks most recently worked on
+    latest: list[tuple[Task, Matrix]]  # the ROC-AUC rows of the tasks most recently worked on
 
 
 def read_progress(run: Run, status: Status, shown: int = 2) -> Progress:
@@ -35,13 +35,11 @@ def read_progress(run: Run, status: Status, shown: int = 2) -> Progress:
                 recent.append((done.stat().st_mtime, task, None))
             else:
                 rows = read_json(live)
-                shares[task.key] = min(
-                    0.99, len(rows) / len(run.scenario_details(task.scenario_key)["sequence"])
-                )
+                shares[task.key] = min(0.99, len(rows) / len(run.outline(task.scenario_key).sequence))
                 recent.append((time.time(), task, rows))
     chosen = {task.key: rows for _, task, rows in sorted(recent, key=lambda entry: -entry[0])[:shown]}
     latest = [
-        (task, chosen[task.key] or (run.outcome(task) or {}).get("matrices", {}).get("roc_auc"))
+        (task, chosen[task.key] or _finished_rows(run, task))
         for task in run.manifest.tasks
         if task.key in chosen
     ]
@@ -50,3 +48,8 @@ def read_progress(run: Run, status: Status, shown: int = 2) -> Progress:
     # Until there is a pace to go by, the estimate stands in for it.
     left = elapsed * (1 - share) / share if share > 0.1 else total * (1 - share) or None
     return Progress(share, left, sum(s == 1 for s in shares.values()), [pair for pair in latest if pair[1]])
+
+
+def _finished_rows(run: Run, task: Task) -> Matrix:
+    outcome = run.outcome(task)
+    return outcome.matrices["roc_auc"] if isinstance(outcome, Done) else []

@@ -13,13 +13,14 @@ from filelock import FileLock
 import lad_core
 from lad_core.errors import LadError
 from lad_core.files import home
+from lad_core.runs.runner import execute
 from lad_core.runs.store import Run, holding
 
 
 def launch(run: Run, scheduler: str | None = None) -> subprocess.Popen[bytes]:
     (run.folder / "cancel").unlink(missing_ok=True)
     run.set_status("queued", launching=True)
-    with (run.folder / "worker.log").open("wb") as log:
+    with run.log.open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-m", __spec__.name, run.folder, home() / "queue.lock", scheduler or ""],
             cwd=Path(lad_core.__file__).parents[1],  # so that a checkout needs no installing
@@ -51,8 +52,6 @@ def _work(folder: str, queue: str, scheduler: str) -> None:
         run.set_status("queued")
         threading.Thread(target=_end_when_cancelled, args=(run,), daemon=True).start()
         with FileLock(queue), suppress(LadError):  # one run at a time; the status carries any message
-            from lad_core.runs.runner import execute
-
             execute(run, scheduler=scheduler or None)
 
 

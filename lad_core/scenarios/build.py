@@ -11,7 +11,7 @@ from lad_core.scenarios import GAMMAS
 from lad_core.scenarios.concepts import USABLE_ANOMALIES, Pair, Pairing, pair_up
 from lad_core.scenarios.scenario import FEWEST_TRAINING_ROWS, Scenario
 from lad_core.scenarios.sequence import learning_order, plan_visits
-from lad_core.spec import ScenarioSpec
+from lad_core.scenarios.spec import ScenarioSpec
 
 
 def build_scenario(

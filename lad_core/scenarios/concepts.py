@@ -12,7 +12,7 @@ from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS
 from lad_core.scenarios.grouping import Groups, Rows
-from lad_core.spec import ScenarioSpec
+from lad_core.scenarios.spec import ScenarioSpec
 
 DEFAULT_COUNT = 5
 FEWEST_NORMAL, FEWEST_ANOMALIES = 15, 1  # below these a concept is refused

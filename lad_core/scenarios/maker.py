@@ -6,9 +6,10 @@ from functools import partial
 from lad_core.data.dataset import is_ready, load_dataset, open_table
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
+from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.ready import from_table
 from lad_core.scenarios.scenario import Scenario
-from lad_core.spec import ScenarioSpec
+from lad_core.scenarios.spec import ScenarioSpec
 
 ScenarioMaker = Callable[[ScenarioSpec, int], Scenario]
 
@@ -19,6 +20,4 @@ def scenario_maker(data: DataSpec) -> ScenarioMaker:
     if is_ready(data):
         built = from_table(open_table(data).frame)
         return lambda spec, seed: built
-    from lad_core.scenarios.build import build_scenario
-
     return partial(build_scenario, load_dataset(data))

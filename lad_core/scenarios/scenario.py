@@ -1,17 +1,14 @@
 """A scenario: concepts, and the order in which they are learned."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from lad_core import limits
+from lad_core.arrays import read_only
+from lad_core.encoding import Encoder
 from lad_core.errors import LadError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from lad_core.encoding import Encoder
 
 FEWEST_TRAINING_ROWS = 5
 
@@ -34,7 +31,7 @@ class Concept:
 
 @dataclass(frozen=True)
 class EncodedScenario:
-    """What the evaluation needs: arrays alone."""
+    """A scenario as a learner's encoder sees it: arrays alone."""
 
     concepts: list[Concept]
     sequence: list[int]  # the concept of each step
@@ -58,9 +55,9 @@ class Scenario:
     """
 
     names: list[str]
-    values: "pd.DataFrame"
-    roles: "pd.DataFrame"
-    encoder: "Encoder"
+    values: pd.DataFrame
+    roles: pd.DataFrame
+    encoder: Encoder
     sequence: list[int]
     visits: list[np.ndarray]
     notes: list[str] = field(default_factory=list)
@@ -94,6 +91,8 @@ class Scenario:
         for concept, name in enumerate(self.names):
             test = self.positions(concept, train=False)
             concepts.append(
-                Concept(name, rows[self.positions(concept, train=True)], rows[test], anomalous[test])
+                Concept(
+                    name, rows[self.positions(concept, train=True)], read_only(rows[test]), anomalous[test]
+                )
             )
         return EncodedScenario(concepts, self.sequence, self.visits)

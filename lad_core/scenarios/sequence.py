@@ -1,12 +1,11 @@
 """In which order concepts come, and which training rows each visit brings."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from lad_core.errors import LadError
 from lad_core.scenarios.concepts import Pairing
 from lad_core.scenarios.scenario import check_size
-from lad_core.spec import Order, ScenarioSpec
+from lad_core.scenarios.spec import Order, ScenarioSpec
 
 FEWEST_PER_VISIT = 200
 
@@ -24,8 +23,9 @@ def learning_order(order: Order | list[int], pairing: Pairing, seed: int) -> lis
     if order in ("largest-first", "smallest-first"):
         return sorted(found, key=lambda c: len(pairing.pairs[c].normal), reverse=order == "largest-first")
     if order in ("gradual", "abrupt"):
-        centres = [pairing.points[pair.normal].mean(axis=0) for pair in pairing.pairs]
-        distances, choose = cdist(centres, centres), min if order == "gradual" else max
+        centres = np.array([pairing.points[pair.normal].mean(axis=0) for pair in pairing.pairs], np.float64)
+        distances = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
+        choose = min if order == "gradual" else max
         chain = [0]
         while rest := [concept for concept in found if concept not in chain]:
             chain.append(choose(rest, key=distances[chain[-1]].__getitem__))

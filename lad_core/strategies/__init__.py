@@ -166,6 +166,8 @@ STRATEGIES = Registry(
 
 
 def suits(strategy: Component, detector: Component) -> bool:
+    if "events" in detector.traits:
+        return False
     return all(
         kind in detector.traits for kind in ("neural", "generative") if f"needs-{kind}" in strategy.traits
     )

@@ -1,43 +1,18 @@
-"""What a strategy is, and all that it is ever shown."""
+"""What a strategy is. All that its author may call is listed in docs/python.md."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from lad_core.strategies.models import Models
-
-
-@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
-class Batch:
-    """Rows, and what the setting reveals about them. Labels and withheld facts are simply not in here."""
-
-    rows: np.ndarray
-    concept: int | None = None
-    bounded: bool = False  # the rows are known to belong to one concept
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One entry per row. `experts` says which expert judged each, for a strategy that chooses."""
-
-    values: np.ndarray
-    thresholds: np.ndarray
-    experts: np.ndarray | None = None
-
-    @property
-    def flags(self) -> np.ndarray:
-        return self.values > self.thresholds
-
-    def __getitem__(self, rows: slice) -> "Scores":
-        experts = None if self.experts is None else self.experts[rows]
-        return Scores(self.values[rows], self.thresholds[rows], experts)
+from lad_core.strategies.batch import Batch, Scores
+from lad_core.strategies.models import Model, Models
 
 
 class Strategy(ABC):
-    def __init__(self, params: Any, models: "Models") -> None:
+    """Decides which rows its models learn, and which model judges a row."""
+
+    def __init__(self, params: Any, models: Models) -> None:
         self.params = params
         self.models = models
         self.rng = np.random.default_rng(models.seed)
@@ -48,9 +23,18 @@ class Strategy(ABC):
 
     @abstractmethod
     def score(self, batch: Batch) -> Scores | None:
-        """None where the strategy has no answer."""
+        """Changes nothing. None where the strategy has no answer."""
 
     @property
     def rows_kept(self) -> int:
         """How many training rows the strategy itself still holds."""
         return 0
+
+
+class OneModel(Strategy):
+    """A strategy that scores with its newest model."""
+
+    model: Model | None = None
+
+    def score(self, batch: Batch) -> Scores | None:
+        return self.model.score(batch) if self.model else None

@@ -4,22 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from lad_core.strategies.base import Batch, Scores, Strategy
+from lad_core.strategies.base import OneModel, Strategy
+from lad_core.strategies.batch import Batch, Scores
 from lad_core.strategies.models import Model, Models
-
-
-class OneModel(Strategy):
-    """A strategy that scores with its newest model."""
-
-    model: Model | None = None
-
-    def score(self, batch: Batch) -> Scores | None:
-        return self.model.score(batch) if self.model else None
 
 
 class Naive(OneModel):
     def learn(self, batch: Batch) -> None:
-        self.model = self.models.update(self.model if self.params.keep_weights else None, batch.rows)
+        earlier = self.model if self.params.keep_weights else None
+        self.model = self.models.update(earlier, batch.rows)
 
 
 class Cumulative(OneModel):
@@ -29,14 +22,7 @@ class Cumulative(OneModel):
 
     def learn(self, batch: Batch) -> None:
         self._batches.append(batch.rows)
-        self.model = None
-
-    def score(self, batch: Batch) -> Scores | None:
-        # Joined only now: doing so for each of a stream's small batches would take quadratic time.
-        if self.model is None and self._batches:
-            with self.models.meter.timing("fit"):
-                self.model = self.models.fit(np.concatenate(self._batches))
-        return super().score(batch)
+        self.model = self.models.fit(*self._batches)
 
     @property
     def rows_kept(self) -> int:

@@ -1,8 +1,8 @@
 """Bounded stores of earlier rows."""
 
-import warnings
-
 import numpy as np
+
+from lad_core.strategies.clusters import cluster
 
 
 def pick_at_random(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -11,14 +11,11 @@ def pick_at_random(rows: np.ndarray, count: int, rng: np.random.Generator) -> np
 
 def pick_representatives(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """A sample that gives each cluster its share, and still does so when cut short."""
-    from scipy.cluster.vq import kmeans2
-
     rows = pick_at_random(rows, len(rows), rng)
-    with warnings.catch_warnings(action="ignore"):  # an empty cluster does no harm here
-        clusters = kmeans2(rows, min(32, len(rows)), iter=5, minit="points", rng=rng)[1]
+    _, clusters = cluster(rows, 32, rounds=5, rng=rng)
     turn = np.empty(len(rows))
-    for cluster in np.unique(clusters):
-        members = np.flatnonzero(clusters == cluster)
+    for number in np.unique(clusters):
+        members = np.flatnonzero(clusters == number)
         turn[members] = (np.arange(len(members)) + 0.5) / len(members)
     return rows[np.argsort(turn, kind="stable")[:count]]
 

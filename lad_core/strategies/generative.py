@@ -1,14 +1,12 @@
 """Generative replay (Shin et al. 2017): the VAE generates stand-ins for the rows it has learned."""
 
-import warnings
-
 import numpy as np
 import torch
-from scipy.cluster.vq import kmeans2
 
 from lad_core.detectors.neural import Vae
-from lad_core.strategies.base import Batch
-from lad_core.strategies.baselines import OneModel
+from lad_core.strategies.base import OneModel
+from lad_core.strategies.batch import Batch
+from lad_core.strategies.clusters import cluster
 
 CLUSTERS = 64
 
@@ -33,9 +31,8 @@ class GenerativeReplay(OneModel):
         network = vae.network()
         encoded = network.encode(vae.tensor(rows))
         codes, residuals = encoded.detach().cpu().numpy(), rows - vae.rows(network.decode(encoded))
-        with warnings.catch_warnings(action="ignore"):  # an empty cluster is simply not kept
-            clusters = kmeans2(codes, min(CLUSTERS, len(codes)), iter=5, minit="points", rng=self.rng)[1]
-        members = [clusters == cluster for cluster in np.unique(clusters)]
+        _, clusters = cluster(codes, CLUSTERS, rounds=5, rng=self.rng)
+        members = [clusters == number for number in np.unique(clusters)]
         both = np.hstack([codes, residuals])
         self._shares = np.array([weights[m].sum() for m in members]) / weights.sum()
         self._means = np.array([both[m].mean(axis=0) for m in members])

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from lad_core.detectors.network import Network, squared_error
 from lad_core.detectors.neural import Autoencoder
-from lad_core.strategies.base import Batch
-from lad_core.strategies.baselines import OneModel
+from lad_core.strategies.base import OneModel
+from lad_core.strategies.batch import Batch
 from lad_core.strategies.buffers import Buffer, pick_at_random
 from lad_core.strategies.models import Models
 

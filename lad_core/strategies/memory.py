@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lad_core.strategies.base import Batch, Scores, Strategy
+from lad_core.strategies.base import Strategy
+from lad_core.strategies.batch import Batch, Scores
 from lad_core.strategies.buffers import pick_at_random
 from lad_core.strategies.models import Model, Models
 from lad_core.strategies.routing import route
@@ -41,31 +42,21 @@ class ConceptMemory(Strategy):
         # Without boundaries: the rows since the last change found, and the experts as if they ended now.
         self._segment = np.empty((0, 0))
         self._rows_before = 0
-        self._provisional: list[Expert] | None = None
+        self._in_use: list[Expert] = []
 
     def learn(self, batch: Batch) -> None:
-        self._provisional = None
         if batch.bounded:
             self._commit(batch.rows)
-            return
-        for start in range(0, len(batch.rows), STRIDE):
-            rows = batch.rows[start : start + STRIDE]
-            self._segment = np.concatenate([self._segment, rows]) if len(self._segment) else rows
-            recent = self._segment[-LOOK_BACK - STRIDE :]
-            if cut := find_boundary(recent, len(recent) - 3 * STRIDE):
-                self._close_segment(len(self._segment) - len(recent) + cut)
-                self.boundaries.append(self._rows_before)
-            elif len(self._segment) > LONGEST_SEGMENT:
-                self._close_segment(len(self._segment) - LOOK_BACK)
+        else:
+            for start in range(0, len(batch.rows), STRIDE):
+                self._extend_segment(batch.rows[start : start + STRIDE])
+        self._in_use = self._with_rows(self._segment) if len(self._segment) else self._experts
 
     def score(self, batch: Batch) -> Scores | None:
-        if self._provisional is None:
-            with self.models.meter.timing("fit"):
-                self._provisional = self._with_rows(self._segment) if len(self._segment) else self._experts
-        experts = self._provisional
+        experts = self._in_use
         if not experts:
             return None
-        chosen = route([expert.sketch for expert in experts], batch, self.params.context, self.models.meter)
+        chosen = route([expert.sketch for expert in experts], batch, self.params.context, self.models)
         values, thresholds = np.empty((2, len(chosen)))
         for position in np.flatnonzero(np.bincount(chosen)):
             rows, expert = np.flatnonzero(chosen == position), experts[position]
@@ -77,6 +68,15 @@ class ConceptMemory(Strategy):
     @property
     def rows_kept(self) -> int:
         return len(self._segment) + sum(len(expert.sketch.sample) for expert in self._experts)
+
+    def _extend_segment(self, rows: np.ndarray) -> None:
+        self._segment = np.concatenate([self._segment, rows]) if len(self._segment) else rows
+        recent = self._segment[-LOOK_BACK - STRIDE :]
+        if cut := find_boundary(recent, len(recent) - 3 * STRIDE):
+            self._close_segment(len(self._segment) - len(recent) + cut)
+            self.boundaries.append(self._rows_before)
+        elif len(self._segment) > LONGEST_SEGMENT:
+            self._close_segment(len(self._segment) - LOOK_BACK)
 
     def _close_segment(self, length: int) -> None:
         self._commit(self._segment[:length])

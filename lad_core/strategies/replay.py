@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lad_core.strategies.base import Batch
-from lad_core.strategies.baselines import OneModel
+from lad_core.strategies.base import OneModel
+from lad_core.strategies.batch import Batch
 from lad_core.strategies.buffers import Buffer
 
 

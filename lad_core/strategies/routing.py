@@ -3,8 +3,8 @@
 import numpy as np
 from numba import njit
 
-from lad_core.strategies.base import Batch
-from lad_core.strategies.costs import Meter
+from lad_core.strategies.batch import Batch
+from lad_core.strategies.models import Models
 from lad_core.strategies.sketch import Sketch
 
 STREAM_CONTEXT = 50
@@ -13,9 +13,9 @@ RECENT = 20  # votes
 PATIENCE = 4  # votes in a row against the leader that mark a change of concept
 
 
-def route(sketches: list[Sketch], batch: Batch, context: int | None, meter: Meter) -> np.ndarray:
+def route(sketches: list[Sketch], batch: Batch, context: int | None, models: Models) -> np.ndarray:
     """The position in `sketches` for each row."""
-    distances = np.stack([sketch.distances(batch, meter) for sketch in sketches])
+    distances = np.stack([models.score_with(sketch, batch) for sketch in sketches])
     radii = np.array([sketch.radius for sketch in sketches])
     if context is None:
         context = len(batch.rows) if batch.bounded else STREAM_CONTEXT

@@ -1,14 +1,10 @@
 """A small summary of a concept, and the tests that compare rows with it."""
 
-import warnings
-
 import numpy as np
-from scipy.cluster.vq import kmeans2
 
 from lad_core.parallel import map_blocks
-from lad_core.strategies.base import Batch
 from lad_core.strategies.buffers import pick_at_random
-from lad_core.strategies.costs import Meter, RowMemo
+from lad_core.strategies.clusters import cluster
 
 SAMPLE_ROWS = 512
 CENTRES = 64
@@ -26,20 +22,15 @@ class Sketch:
         self._origin = self.sample.mean(axis=0)
         # The radius is measured on rows that did not place the centres.
         held_out, placing = np.split(shuffled, [len(shuffled) // 4])
-        with warnings.catch_warnings(action="ignore"):  # an empty cluster keeps its starting row
-            count = min(CENTRES, len(placing))
-            centres = kmeans2(placing - self._origin, placing[:count] - self._origin, iter=2, minit="matrix")[
-                0
-            ]
+        centres, _ = cluster(placing - self._origin, CENTRES, rounds=2)
         self._product, self._lengths = -2 * centres, (centres**2).sum(axis=1, keepdims=True)
         self.radius = (
             float(np.quantile(self._distances(held_out if len(held_out) else placing), INSIDE)) + 1e-9
         )
-        self._memo = RowMemo()
 
-    def distances(self, batch: Batch, meter: Meter) -> np.ndarray:
-        """From each row to the nearest centre."""
-        return self._memo.values(lambda rows: map_blocks(self._distances, rows, 1024), batch, meter)
+    def score(self, rows: np.ndarray) -> np.ndarray:
+        """The distance from each row to the nearest centre."""
+        return map_blocks(self._distances, rows, 1024)
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:
         centred = rows - self._origin

@@ -11,21 +11,22 @@ from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 from lad_core.scenarios.insight import Insight
 from pages.ui import runs
+from pages.ui.cache import cached
 from pages.ui.charts import show_chart
 from pages.ui.layout import showing_errors
 from pages.ui.text import plain
 
 
-@st.cache_resource(max_entries=16, show_spinner="Rebuilding this model…")
-def _cell(key: tuple[str, str], step: int, concept: int, _results: Results, _task: Task) -> Cell:
-    return Cell.explain(runs.learner_of(_results, _task), step, concept)
+@cached(16, "Rebuilding this model…")
+def _cell(results: Results, task: Task, step: int, concept: int) -> Cell:
+    return Cell.explain(runs.rebuilt(results, task), step, concept)
 
 
 @st.dialog("Why this cell has its value", width="large", on_dismiss="rerun")
 def cell_dialog(results: Results, task: Task, step: int, concept: int) -> None:
-    scenario = results.scenario(task)
-    latest, learned = scenario["sequence"][step], scenario["sequence"].index(concept)
-    tested, last = scenario["names"][concept], scenario["names"][latest]
+    scenario = results.outline(task)
+    latest, learned = scenario.sequence[step], scenario.sequence.index(concept)
+    tested, last = scenario.names[concept], scenario.names[latest]
     st.markdown(
         f"{plain(learner_title(task.detector, task.strategy))}, "
         f"tested on **{plain(tested)}** after learning **{plain(last)}**."
@@ -47,8 +48,10 @@ def cell_dialog(results: Results, task: Task, step: int, concept: int) -> None:
                 delta_description="against just learned",
             )
     with showing_errors():
-        owner = (str(results.run.folder), task.key)
-        cell, key = _cell(owner, step, concept, results, task), (owner, step, concept)
+        key = (results, task, step, concept)
+        cell = _cell(*key)
+        if cell.caveat:
+            st.warning(cell.caveat, icon=":material/history:")
         with st.grid(2, min_column_width=380):
             with st.card("Scores in this cell"):
                 how = "Rows right of the dashed threshold are flagged: blue ones there are false alarms."

@@ -7,12 +7,13 @@ from typing import Any
 import streamlit as st
 from streamlit.dataframe_util import convert_anything_to_arrow_bytes
 
+from lad_core.identity import identity
 from lad_core.reporting.images import Chart, chart_image, chart_spec
 from pages.ui.layout import download_row
 
 
 @st.cache_resource(max_entries=300, show_spinner=False)
-def _specs(identity: tuple[str, str], _build: Callable[[], Chart]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _specs(key: str, _build: Callable[[], Chart]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The spec, and the same with its data already in the form that goes to the browser."""
     spec = chart_spec(_build())
     data = {name: convert_anything_to_arrow_bytes(rows) for name, rows in spec.get("datasets", {}).items()}
@@ -20,10 +21,10 @@ def _specs(identity: tuple[str, str], _build: Callable[[], Chart]) -> tuple[dict
 
 
 def show_chart(
-    name: str, identity: object, build: Callable[[], Chart], how_to_read: str = "", **options: Any
+    name: str, depends_on: object, build: Callable[[], Chart], how_to_read: str = "", **options: Any
 ) -> Any:
-    """`identity` holds all that the chart depends on, as text and numbers: `build` runs once for each."""
-    spec, packed = _specs((name, repr(identity)), build)
+    """`build` runs once for each identity of what the chart `depends_on`."""
+    spec, packed = _specs(identity([name, depends_on]), build)
     event = st.vega_lite_chart(spec=packed, alt=name, **options)
     download_row(
         name, how_to_read, {kind.upper(): (kind, partial(chart_image, spec, kind)) for kind in ("png", "svg")}

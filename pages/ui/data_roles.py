@@ -12,13 +12,14 @@ from lad_core.errors import LadError
 from lad_core.reading.options import Kind
 from lad_core.reading.table import Table
 from pages.ui import session
+from pages.ui.cache import cached
 from pages.ui.forms import bound
 
 
-@st.cache_resource(max_entries=16, show_spinner=False, hash_funcs={Table: lambda table: table.identity})
-def _settled(table: Table, spec_json: str) -> tuple[DataSpec, pd.Series | None]:
+@cached(16)
+def _settled(table: Table, spec: DataSpec) -> tuple[DataSpec, pd.Series | None]:
     """The spec with its label named, and the label's rows per class."""
-    spec = with_defaults(table, DataSpec.model_validate_json(spec_json))
+    spec = with_defaults(table, spec)
     return spec, None if spec.label is None else classes_of(table.frame[spec.label]).value_counts()
 
 
@@ -27,7 +28,7 @@ def label_form(table: Table, spec: DataSpec) -> None:
         session.update("data", label=name, normal=None, anomalous=None, inject=None)
 
     try:
-        spec, sizes = _settled(table, spec.model_dump_json())
+        spec, sizes = _settled(table, spec)
     except LadError:  # shown beside the form, which must stay to let the user put it right
         sizes = None
     names = list(table.frame.columns)

@@ -8,28 +8,27 @@ import streamlit as st
 from lad_core import limits
 from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
-from lad_core.registry import Registry
-from lad_core.spec import PAPER_PARAMS, Choice, ExperimentSpec, Spec
+from lad_core.paper import PAPER_PARAMS
+from lad_core.registry import Choice, Registry
+from lad_core.spec import ExperimentSpec, Spec, with_rivals
 from lad_core.strategies import SETTINGS, STRATEGIES, Setting, obstacle, suits
 from pages.ui import session
 from pages.ui.forms import bound, params_form, typed
 from pages.ui.scenario_cache import seeds
 
-STARTING_POINT = {
-    "detectors": ["iforest", "lof"],
-    "strategies": ["naive", "mste", "concept-memory", "replay"],
-}
+DEFAULTS = ExperimentSpec()
+RIVALS_LABEL = "Compare with the usual candidates"
 REGISTRIES = {"detectors": DETECTORS, "strategies": STRATEGIES}
 
 
 def _chosen(key: str) -> list[Choice]:
     return [
-        Choice.model_validate(entry) for entry in session.table("experiment").get(key, STARTING_POINT[key])
+        Choice.model_validate(entry) for entry in session.table("experiment").get(key, getattr(DEFAULTS, key))
     ]
 
 
 def _setting() -> Setting:
-    return session.table("experiment").get("setting", "concept-incremental")
+    return session.table("experiment").get("setting", DEFAULTS.setting)
 
 
 def _save(key: str, value: Any) -> None:
@@ -77,6 +76,19 @@ def _picker(
         label_visibility="collapsed",
         **options,
     )
+
+
+def rivals_button() -> None:
+    """Offered until the experiment has them all."""
+    fuller = with_rivals(session.draft())
+    if any(len(fuller["experiment"][key]) > len(_chosen(key)) for key in REGISTRIES):
+        st.button(
+            RIVALS_LABEL,
+            icon=":material/add:",
+            on_click=session.replace,
+            args=(fuller,),
+            help="Adds LOF, Concept memory and Replay, and three seeds to tell them apart.",
+        )
 
 
 def detectors_form() -> None:

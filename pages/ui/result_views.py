@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 import tomli_w
 
@@ -12,7 +11,7 @@ from lad_core.reporting import heatmaps, memory_charts, result_charts, tables
 from lad_core.reporting.names import GLOSSARY, detector_title, learner_title, strategy_title
 from lad_core.reporting.verdict import Verdict
 from lad_core.runs.results import Results
-from pages.ui import runs
+from pages.ui.cache import cached
 from pages.ui.cell_view import cell_dialog
 from pages.ui.charts import show_chart
 from pages.ui.layout import bullet_list, showing_errors
@@ -20,6 +19,8 @@ from pages.ui.tables import show_table
 from pages.ui.text import plain
 
 MEAN = -1
+_board = cached(32)(tables.leaderboard)
+_beside_the_paper = cached(32)(tables.paper_layout)
 
 
 @st.fragment
@@ -30,7 +31,7 @@ def tabs(results: Results, verdict: Verdict) -> None:
         "Charts": _charts,
         "Learning curves": _curves,
     }
-    if any(results.outcome(task)["routing"] for task in results.tasks):
+    if any(results.outcome(task).routing for task in results.tasks):
         views["Concept memory"] = _memory
     views["About this run"] = _about
     front = verdict.pick[0] if verdict.pick else results.detectors[0]
@@ -40,11 +41,6 @@ def tabs(results: Results, verdict: Verdict) -> None:
         if tab.open:
             with tab, showing_errors():
                 view(results, front)
-
-
-@st.cache_resource(max_entries=64, show_spinner=False)
-def _table(key: tuple[object, ...], _make: "partial[pd.DataFrame]") -> pd.DataFrame:
-    return _make()
 
 
 def _metric() -> str:
@@ -115,7 +111,7 @@ def _heatmap(results: Results, detector: str, strategy: str, seed: int | None, m
         else {"on_select": "rerun", "key": f"cells-{results.run.id}-{title}-{seed}-{looks}"}
     )
     build = partial(heatmaps.run_heatmap, results, detector, strategy, seed, metric, clickable=bool(clicks))
-    event = show_chart(f"R of {title}", (runs.identity(results.run), seed, metric), build, figures, **clicks)
+    event = show_chart(f"R of {title}", (results, seed, metric), build, figures, **clicks)
     if clicks and (cells := event["selection"].get("cell")) and "row" in cells[0]:
         st.session_state[f"looks-{title}"] = looks + 1
         cell_dialog(
@@ -127,11 +123,9 @@ def _heatmap(results: Results, detector: str, strategy: str, seed: int | None, m
 
 
 def _leaderboard(results: Results, front: str) -> None:
-    metric, key = _metric(), runs.identity(results.run)
+    metric = _metric()
     how = "Means over seeds, best first; ± is their standard deviation. Point at a heading for its meaning."
-    quality, costs = tables.quality_and_costs(
-        _table((key, metric), partial(tables.leaderboard, results, metric))
-    )
+    quality, costs = tables.quality_and_costs(_board(results, metric))
     show_table("Leaderboard", quality, how)
     st.subheader("Costs", anchor=False)
     how = "As if each ran alone: the time to learn all concepts, and to score every test row once at the end."
@@ -139,22 +133,23 @@ def _leaderboard(results: Results, front: str) -> None:
     if results.run.manifest.table1:
         st.subheader("Beside the paper", anchor=False)
         preset = "" if results.run.manifest.spec.get("preset") else " This run does not use the paper preset."
-        show_table(
-            "Table 1", _table((key,), partial(tables.paper_layout, [results])), f"{tables.PAPER}.{preset}"
-        )
+        show_table("Table 1", _beside_the_paper([results]), f"{tables.PAPER}.{preset}")
 
 
 def _charts(results: Results, front: str) -> None:
-    metric, key = _metric(), runs.identity(results.run)
+    metric = _metric()
     with st.card("The gap from Naive to MSTE"):
         how = "The grey band is what forgetting costs. The nearer a dot is to MSTE's, the less is forgotten."
-        show_chart("Gap", (key, metric), partial(result_charts.gap_chart, results, metric), how)
+        show_chart("Gap", (results, metric), partial(result_charts.gap_chart, results, metric), how)
     with st.grid(2, min_column_width=420):
         for summary, title in result_charts.SUMMARIES.items():
             with st.card(result_charts.summary_title(summary, metric)):
                 how = f"{GLOSSARY[title]} Lines span the seeds."
                 show_chart(
-                    title, (key, metric), partial(result_charts.summary_bars, results, summary, metric), how
+                    title,
+                    (results, metric),
+                    partial(result_charts.summary_bars, results, summary, metric),
+                    how,
                 )
 
 
@@ -163,7 +158,7 @@ def _curves(results: Results, front: str) -> None:
         detector, metric = _detector(results, front), _metric()
         seeds = list(dict.fromkeys(task.seed for task in results.select(detector)))
         seed = st.selectbox("Seed", seeds, width=130)
-    key = (runs.identity(results.run), detector, metric)
+    key = (results, detector, metric)
     with st.card("All concepts learned so far"):
         how = "Means over seeds. A line that gets worse as concepts are added is forgetting."
         show_chart(
@@ -185,12 +180,12 @@ def _curves(results: Results, front: str) -> None:
 
 
 def _memory(results: Results, front: str) -> None:
-    tasks = {task.key: task for task in results.tasks if results.outcome(task)["routing"]}
+    tasks = {task.key: task for task in results.tasks if results.outcome(task).routing}
     titles = {
         key: f"{learner_title(task.detector, task.strategy)}, seed {task.seed}" for key, task in tasks.items()
     }
     task = tasks[st.selectbox("Learner", list(tasks), format_func=titles.__getitem__, width=460)]
-    key = (runs.identity(results.run), task.key)
+    key = (results, task.key)
     with st.card("Which expert scored which rows"):
         how = "After all learning. A bar of one colour means that one expert took the whole concept, untold."
         show_chart("Experts", key, partial(memory_charts.routing_chart, results, task), how)
@@ -204,7 +199,7 @@ def _about(results: Results, front: str) -> None:
     left, right = st.columns(2)
     with left, st.card("Terms", icon=":material/menu_book:", height="content"):
         st.markdown("\n".join(f"- **{term}**: {meaning}" for term, meaning in GLOSSARY.items()))
-    if notes := results.scenario()["notes"]:
+    if notes := results.outline().notes:
         with left, st.card("What was done to the data", icon=":material/info:", height="content"):
             bullet_list(notes)
     with right, st.card("Spec", icon=":material/description:"):

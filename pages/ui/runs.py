@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 import streamlit as st
@@ -15,66 +14,40 @@ from lad_core.reporting.names import detector_title, strategy_title
 from lad_core.reporting.verdict import Verdict, judge
 from lad_core.runs import worker
 from lad_core.runs.estimate import in_words
-from lad_core.runs.learner import Learner
 from lad_core.runs.plan import Task
 from lad_core.runs.progress import read_progress
+from lad_core.runs.rebuilt import Rebuilt
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run
 from pages.ui import session
+from pages.ui.cache import cached
 from pages.ui.forms import bound
 from pages.ui.text import plain
 
 
-def _version(path: Path) -> int:
-    return path.stat().st_mtime_ns if path.exists() else 0
-
-
 def all_runs() -> tuple[dict[str, Run], dict[str, str]]:
     """By id, newest first: the runs that open, and why each other one does not."""
-    folders = session.workspace().run_folders()
-    return _opened(tuple((str(folder), _version(folder / "run.json")) for folder in folders))
-
-
-@st.cache_resource(max_entries=16, show_spinner=False)
-def _opened(versions: tuple[tuple[str, int], ...]) -> tuple[dict[str, Run], dict[str, str]]:
     runs, damaged = session.workspace().runs()
     return {run.id: run for run in runs}, damaged
 
 
 def active_runs() -> list[Run]:
-    return [run for run in list(all_runs()[0].values())[:20] if run.status().active]
+    return [run for run in list(all_runs()[0].values())[:20] if run.is_active()]
 
 
-def identity(run: Run) -> tuple[str, int, int]:
-    """Changes whenever the run's results do."""
-    return str(run.folder), _version(run.folder / "run.json"), _version(run.folder / "tasks")
-
-
+@cached(24)
 def results_of(run: Run) -> Results:
-    return _results(identity(run), run)
+    return Results(run)
 
 
-@st.cache_resource(max_entries=24, show_spinner=False)
-def _results(key: tuple[str, int, int], _run: Run) -> Results:
-    return Results(_run)
-
-
+@cached(24)
 def verdict_of(results: Results) -> Verdict:
-    return _verdict(identity(results.run), results)
+    return judge(results)
 
 
-@st.cache_resource(max_entries=24, show_spinner=False)
-def _verdict(key: tuple[str, int, int], _results: Results) -> Verdict:
-    return judge(_results)
-
-
-def learner_of(results: Results, task: Task) -> Learner:
-    return _learner(str(results.run.folder), task.key, Learner(results, task))
-
-
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _learner(folder: str, key: str, _new: Learner) -> Learner:
-    return _new
+@cached(4)
+def rebuilt(results: Results, task: Task) -> Rebuilt:
+    return Rebuilt(results.run, task)
 
 
 def run_title(run: Run) -> str:
@@ -135,10 +108,8 @@ def live_view(run: Run) -> None:
 
 
 def _filling_in(run: Run, task: Task, rows: list[list[float | None]]) -> None:
-    scenario = run.scenario_details(task.scenario_key)
-    matrix = np.full((len(scenario["sequence"]), len(scenario["names"])), np.nan)
+    scenario = run.outline(task.scenario_key)
+    matrix = np.full((len(scenario.sequence), len(scenario.names)), np.nan)
     matrix[: len(rows)] = np.array(rows, dtype=float)
     st.caption(plain(f"{detector_title(task.detector)} · {strategy_title(task.strategy)} · seed {task.seed}"))
-    st.vega_lite_chart(
-        spec=chart_spec(r_heatmap(matrix, scenario["names"], scenario["sequence"])), alt="R so far"
-    )
+    st.vega_lite_chart(spec=chart_spec(r_heatmap(matrix, scenario.names, scenario.sequence)), alt="R so far")

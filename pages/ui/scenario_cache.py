@@ -1,19 +1,18 @@
-"""The draft's scenario, built once. These are shared between tabs, so never change one."""
-
-import streamlit as st
+"""The draft's scenario, built once."""
 
 from lad_core.data import catalogue, download
-from lad_core.data.dataset import fingerprint, is_ready
+from lad_core.data.dataset import is_ready
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
-from lad_core.runs.plan import scenario_key
 from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.concepts import Pairing, pair_up
 from lad_core.scenarios.insight import Insight, suggest_count
 from lad_core.scenarios.ready import from_table
 from lad_core.scenarios.scenario import Scenario
-from lad_core.spec import Spec
+from lad_core.scenarios.spec import ScenarioSpec
+from lad_core.spec import ExperimentSpec, Spec
 from pages.ui import session
+from pages.ui.cache import cached
 from pages.ui.data_cache import cached_dataset, cached_table
 from pages.ui.layout import needs
 from pages.ui.text import plain
@@ -34,7 +33,7 @@ def required_data() -> DataSpec:
 
 
 def seeds() -> list[int]:
-    return session.table("experiment").get("seeds", [0, 1, 2])
+    return session.table("experiment").get("seeds", ExperimentSpec().seeds)
 
 
 def scenario_spec() -> Spec:
@@ -42,49 +41,26 @@ def scenario_spec() -> Spec:
     return Spec.from_dict(session.draft() | {"experiment": {"seeds": seeds()[:1]}})
 
 
-def identity(spec: Spec) -> str:
-    """The same for the same scenario, but not for a renamed file, whose name the scenario holds."""
-    return scenario_key(spec, fingerprint(spec.data), spec.experiment.seeds[0]) + str(spec.data.files)
-
-
+@cached(12, "Building the concepts…")
 def cached_scenario(spec: Spec) -> Scenario:
-    return _scenario(identity(spec), spec)
+    if is_ready(spec.data):
+        return from_table(cached_table(spec.data).frame)
+    seed = spec.experiment.seeds[0]
+    pairing = _pairing(spec.data, spec.scenario.grouping(), seed)
+    return build_scenario(cached_dataset(spec.data), spec.scenario, seed, pairing)
 
 
+@cached(2)
+def _pairing(data: DataSpec, grouping: ScenarioSpec, seed: int) -> Pairing:
+    return pair_up(cached_dataset(data), grouping, seed)
+
+
+@cached(3)
 def cached_insight(spec: Spec) -> Insight:
-    return _insight(identity(spec), spec)
+    return Insight.of(cached_scenario(spec))
 
 
+@cached(32, "Looking for a good concept count…")
 def suggested_count(data: DataSpec) -> int:
     entry = catalogue.entry_for(data)
-    return entry.concepts if entry else _suggestion(fingerprint(data) + data.model_dump_json(), data)
-
-
-@st.cache_resource(max_entries=12, show_spinner="Building the concepts…")
-def _scenario(key: str, _spec: Spec) -> Scenario:
-    if is_ready(_spec.data):
-        return from_table(cached_table(_spec.data).frame)
-    seed, grouping = _spec.experiment.seeds[0], {"concepts", "phi", "gamma", "lambda_", "scaling"}
-    same_groups = (
-        fingerprint(_spec.data),
-        _spec.data.model_dump_json(),
-        _spec.scenario.model_dump_json(include=grouping),
-    )
-    return build_scenario(
-        cached_dataset(_spec.data), _spec.scenario, seed, _pairing(same_groups, seed, _spec)
-    )
-
-
-@st.cache_resource(max_entries=2, show_spinner=False)
-def _pairing(key: tuple[str, ...], seed: int, _spec: Spec) -> Pairing:
-    return pair_up(cached_dataset(_spec.data), _spec.scenario, seed)
-
-
-@st.cache_resource(max_entries=3, show_spinner=False)
-def _insight(key: str, _spec: Spec) -> Insight:
-    return Insight.of(cached_scenario(_spec))
-
-
-@st.cache_resource(max_entries=32, show_spinner="Looking for a good concept count…")
-def _suggestion(key: str, _data: DataSpec) -> int:
-    return suggest_count(cached_dataset(_data))
+    return entry.concepts if entry else suggest_count(cached_dataset(data))

@@ -7,10 +7,13 @@ import streamlit as st
 
 from lad_core import limits
 from lad_core.data.dataset import Dataset
-from lad_core.registry import Registry
+from lad_core.paper import PAPER_PARAMS, PAPER_SCENARIO
+from lad_core.registry import Choice, Registry
 from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS, VARIANTS
+from lad_core.scenarios.concepts import DEFAULT_COUNT
 from lad_core.scenarios.grouping import grouping_columns
-from lad_core.spec import PAPER_PARAMS, PAPER_SCENARIO, Choice, Order, ScenarioSpec, with_preset
+from lad_core.scenarios.spec import Order, ScenarioSpec
+from lad_core.spec import with_preset
 from pages.ui import session
 from pages.ui.forms import bound, params_form, typed
 from pages.ui.scenario_cache import seeds
@@ -60,8 +63,6 @@ def main_choices(dataset: Dataset, suggested: int) -> None:
     )
     by_column = _choice("phi").name == "column"
     count = session.table("scenario").get("concepts")
-    if count is None and not by_column and not session.draft().get("preset"):
-        _save("concepts", count := suggested)
     bound(
         st.number_input,
         "concepts",
@@ -71,11 +72,17 @@ def main_choices(dataset: Dataset, suggested: int) -> None:
         1,
         limits.MAX_CONCEPTS,
         None,
-        placeholder="One per value" if by_column else "Automatic",
+        placeholder="One per value" if by_column else f"Up to {DEFAULT_COUNT}",
         help="A concept is one kind of normal behaviour, with the anomalies that occur beside it.",
     )
-    if not by_column:
-        st.caption(f"Suggested for this data: {suggested}")
+    if not by_column and (count or DEFAULT_COUNT) != suggested:
+        st.button(
+            f"Use {suggested}, as suggested for this data",
+            type="tertiary",
+            icon=":material/lightbulb:",
+            on_click=_save,
+            args=("concepts", suggested),
+        )
     for key, (registry, label) in FUNCTIONS.items():
         if key != "gamma" or "follows-phi" not in LAMBDAS[_choice("lambda").name].traits:
             _function(dataset, key, registry, label)

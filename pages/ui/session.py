@@ -1,22 +1,32 @@
 """This tab's workspace and draft. The draft is saved on every change, and the URL holds its id."""
 
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
-from lad_core.files import digest
-from lad_core.workspace import Draft, Workspace
+from lad_core.drafts import Draft, load_draft, save_draft
+from lad_core.files import digest, home, visitor_home
 from pages.ui.visitors import is_shared, visitor_token
 
+if TYPE_CHECKING:
+    from lad_core.workspace import Workspace
 
-def workspace() -> Workspace:
-    return Workspace.of_visitor(visitor_token()) if is_shared() else Workspace.local()
+
+def _folder() -> Path:
+    return visitor_home(visitor_token()) if is_shared() else home()
+
+
+def workspace() -> "Workspace":
+    from lad_core.workspace import Workspace  # with pandas, which the Home page is drawn without
+
+    return Workspace(_folder(), is_shared())
 
 
 def restore() -> None:
     if "draft" not in st.session_state:
-        st.session_state["draft"] = workspace().load_draft(st.query_params.get("draft"))
+        st.session_state["draft"] = load_draft(_folder(), st.query_params.get("draft"))
     if draft() and st.query_params.get("draft") != digest(draft()):
         st.query_params["draft"] = digest(draft())
 
@@ -41,4 +51,4 @@ def replace(new: Draft) -> None:
     if new != draft():
         st.session_state["draft"] = new
         with suppress(OSError):  # on a full disk the tab still has it
-            st.query_params["draft"] = workspace().save_draft(new)
+            st.query_params["draft"] = save_draft(_folder(), new)

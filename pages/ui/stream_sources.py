@@ -11,6 +11,7 @@ from lad_core.data import catalogue, download
 from lad_core.data.dataset import is_ready
 from lad_core.data.labels import classes_of
 from lad_core.data.spec import DataSpec
+from lad_core.identity import identity
 from lad_core.online.generated import DEMOS
 from lad_core.online.recurring import recurring_stream
 from lad_core.online.settings import ColumnChoices
@@ -58,7 +59,7 @@ def current_scenario() -> tuple[str, Callable[[], Scenario], str]:
     data = scenario_cache.required_data()
     spec = scenario_cache.scenario_spec()
     generated = None if is_ready(data) else cached_dataset(data).generated
-    return scenario_cache.identity(spec), partial(scenario_cache.cached_scenario, spec), generated or ""
+    return identity(spec), partial(scenario_cache.cached_scenario, spec), generated or ""
 
 
 def scenario() -> Source:

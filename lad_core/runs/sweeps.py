@@ -8,7 +8,8 @@ from lad_core.data.dataset import is_ready
 from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
 from lad_core.scenarios import VARIANTS
-from lad_core.spec import Order, Spec
+from lad_core.scenarios.spec import Order
+from lad_core.spec import Spec
 from lad_core.strategies import STRATEGIES
 
 MOST_VALUES = 12

@@ -1,0 +1,1 @@
+"""The ways of putting a `Learner` to the test."""

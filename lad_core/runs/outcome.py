@@ -1,0 +1,57 @@
+"""What a task leaves behind. A task without an outcome is still to do."""
+
+import traceback
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from lad_core.errors import LadError
+from lad_core.metrics import CELL_METRICS
+from lad_core.params import Params
+
+Matrix = list[list[float | None]]
+
+
+class Costs(Params):
+    fit_seconds: float
+    score_seconds: float
+    model_updates: int
+    rows_kept: int
+    memory_bytes: int
+
+
+class Done(Params):
+    state: Literal["done"] = "done"
+    code: str | None = None  # the stamp of what computed it, where that is known
+    costs: Costs
+    matrices: dict[str, Matrix]
+    routing: list[list[int]]  # [concept, stretch of its test rows, expert, rows]
+    boundaries: list[int]
+
+    @model_validator(mode="after")
+    def _has_every_metric(self) -> Self:
+        if not CELL_METRICS.keys() <= self.matrices.keys():
+            raise ValueError("a matrix is missing")
+        return self
+
+    def has_shape(self, steps: int, concepts: int) -> bool:
+        return all([len(row) for row in matrix] == [concepts] * steps for matrix in self.matrices.values())
+
+
+class Failed(Params):
+    state: Literal["failed"] = "failed"
+    error: str
+    traceback: str = Field("", exclude=True)  # for the run's log alone, as it names this machine's paths
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        message = str(error) if isinstance(error, LadError) else f"{type(error).__name__}: {error}"
+        return cls(error=message, traceback="".join(traceback.format_exception(error)))
+
+
+Outcome = Done | Failed
+
+
+def parse_outcome(stored: Any) -> Outcome:
+    """Format 1 has no `state`, so the keys decide."""
+    return Failed.model_validate(stored) if "error" in stored else Done.model_validate(stored)

@@ -1,0 +1,31 @@
+"""All that a strategy is ever shown, and what it answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Batch:
+    """Rows, and what the setting reveals about them. Labels and withheld facts are simply not in here."""
+
+    rows: np.ndarray
+    concept: int | None = None
+    bounded: bool = False  # the rows are known to belong to one concept
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One entry per row. `experts` says which expert judged each, for a strategy that chooses."""
+
+    values: np.ndarray
+    thresholds: np.ndarray
+    experts: np.ndarray | None = None
+
+    @property
+    def flags(self) -> np.ndarray:
+        return self.values > self.thresholds
+
+    def __getitem__(self, rows: slice) -> "Scores":
+        experts = None if self.experts is None else self.experts[rows]
+        return Scores(self.values[rows], self.thresholds[rows], experts)
