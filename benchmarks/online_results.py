@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from common import show
 
+from lad_core.data.spec import DataSpec
 from lad_core.online.recurring import CONTENDERS, demo_scenario, run_contest
 from lad_core.online.results import run_stream
-from lad_core.online.settings import DETECTORS, ColumnChoices, StreamSettings
+from lad_core.online.settings import DETECTORS, StreamSettings
 from lad_core.online.sources import stream_from_table
 from lad_core.reading.table import read_table, table_from_frame
 
@@ -18,7 +19,7 @@ HORIZONS, HORIZON = 1_000, 500
 
 def run(table, detector, rolling=0, **params):
     settings = StreamSettings(detector=detector, params=params, rolling=rolling)
-    return run_stream(stream_from_table(table, ColumnChoices(), settings.on_events), settings)
+    return run_stream(stream_from_table(table, DataSpec(), settings.on_events), settings)
 
 
 def false_alarms():

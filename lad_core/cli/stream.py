@@ -32,39 +32,37 @@ STANDARD = Path("-")
 )
 def stream(files: tuple[Path, ...], detector: str, pairs: tuple[str, ...], out: Path, **given: Any) -> None:
     """Judge each row of FILES, then learn it. With - or no file, answer standard input row by row."""
-    from lad_core.online.settings import ColumnChoices, StreamSettings
-    from lad_core.reading.options import ReadOptions
+    from lad_core.data.spec import DataSpec
+    from lad_core.online.settings import StreamSettings
 
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise LadError(f"--set {bad[0]} has no value; write it as KEY=VALUE, such as --set alpha=0.01.")
-    if given["separator"] in ("tab", r"\t"):
-        given["separator"] = "\t"
     given["normal"] = given["normal"] or None
     given["detector"] = detector
     given["params"] = {key.strip(): value.strip() for key, value in (pair.split("=", 1) for pair in pairs)}
-    settings, choices, options = (
+    settings, data = (
         model.parse({key: value for key, value in given.items() if key in model.model_fields})
-        for model in (StreamSettings, ColumnChoices, ReadOptions)
+        for model in (StreamSettings, DataSpec)
     )
     if out.exists() and any(file.exists() and out.samefile(file) for file in files):
         raise LadError(f"--out would overwrite the input {out}; choose another name.")
     if files in ((), (STANDARD,)):
-        _answer_standard_input(settings, choices, options, out)
+        _answer_standard_input(settings, data, out)
     else:
-        _answer_files(files, settings, choices, options, out)
+        _answer_files(files, settings, data, out)
 
 
 stream.params += [option for option in inspect.params if option.name not in ("files", "as_json")]
 
 
-def _answer_files(files: tuple[Path, ...], settings: Any, choices: Any, options: Any, out: Path) -> None:
+def _answer_files(files: tuple[Path, ...], settings: Any, data: Any, out: Path) -> None:
     from lad_core.export import csv_bytes
     from lad_core.files import write_bytes
     from lad_core.online.results import run_stream
     from lad_core.online.sources import stream_from_table
     from lad_core.reading.table import read_table
 
-    source = stream_from_table(read_table(files, options), choices, settings.on_events)
+    source = stream_from_table(read_table(files, data), data, settings.on_events)
     for note in source.notes:
         _tell(note)
     run = run_stream(source, settings)
@@ -76,18 +74,18 @@ def _answer_files(files: tuple[Path, ...], settings: Any, choices: Any, options:
         _tell(line)
 
 
-def _answer_standard_input(settings: Any, choices: Any, options: Any, out: Path) -> None:
+def _answer_standard_input(settings: Any, data: Any, out: Path) -> None:
     from lad_core.online.live import answer_lines
 
     try:
-        lines = click.open_file("-", encoding=options.encoding or "utf-8-sig", errors="replace")
+        lines = click.open_file("-", encoding=data.encoding or "utf-8-sig", errors="replace")
     except LookupError:
-        raise LadError(f"There is no encoding '{options.encoding}'; use one such as utf-8.") from None
+        raise LadError(f"There is no encoding '{data.encoding}'; use one such as utf-8.") from None
     if lines.isatty():
         _tell("Reading rows from standard input; end with Ctrl-D, or name a file instead.")
     with click.open_file(out, "w", encoding="utf-8") as target:
         writer = csv.writer(target, lineterminator="\n")
-        for cells in answer_lines(lines, settings, choices, options, _tell):
+        for cells in answer_lines(lines, settings, data, _tell):
             writer.writerow(cells)
             target.flush()
 

@@ -1,26 +1,25 @@
 """A table with its roles settled: which columns are features, and which rows are anomalies."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from lad_core.data import catalogue
-from lad_core.data.download import checksum, fetch, open_ready
+from lad_core.data import catalogue, nsl_kdd
+from lad_core.data.checksums import checksum
+from lad_core.data.download import fetch, open_ready
 from lad_core.data.generated import offline_table
 from lad_core.data.health import Finding, check_health
 from lad_core.data.inject import inject_anomalies
-from lad_core.data.labels import anomaly_flags, guess_label
-from lad_core.data.roles import READY_COLUMNS, pick_features
+from lad_core.data.roles import READY_COLUMNS, find_time, resolve_roles
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.files import digest
 from lad_core.phrases import count, quote
-from lad_core.reading import nsl_kdd
-from lad_core.reading.kinds import as_category, kind_of
+from lad_core.reading.options import ReadOptions
 from lad_core.reading.table import StackedFile, Table, distinct, read_table
 
 INJECTED = "generated"  # the `file` of an injected row
@@ -39,20 +38,30 @@ class Dataset:
     left_out: dict[str, str]  # column: why it is not a feature
     sources: list[StackedFile]
     positions: np.ndarray  # each row's position in the table as read
-    injected: int = 0  # how many of the last rows are generated
+    injected: int  # how many of the last rows are generated
+    unlabelled: pd.DataFrame  # the rows that `frame` lacks, by their positions in the table
+    series: str | None  # the column whose values are each a series in time
+    regime: str | None  # the column that names the true regimes
+    utc: set[str]  # the time columns that are known to be in UTC
+    time_notes: list[str]  # how the time and the series were chosen; also among the findings
+
+    @property
+    def has_anomalies(self) -> bool:
+        return bool(self.anomalous.any())
 
     def origin(self, rows: np.ndarray) -> pd.DataFrame:
         """The file and the 1-based row of data that each row came from, or was generated from."""
         rows = np.asarray(rows, dtype=np.int64)
+        origin = self.origin_of_positions(self.positions[rows], rows >= len(self.frame) - self.injected)
+        return origin.astype({"file": "str"})
+
+    def origin_of_positions(self, positions: np.ndarray, injected: np.ndarray) -> pd.DataFrame:
         starts = np.cumsum([0, *(source.rows for source in self.sources)])
-        positions = self.positions[rows]
         which = np.searchsorted(starts, positions, side="right") - 1
         names = [source.name for source in self.sources]
         names += [f"{INJECTED} from {name}" for name in names]
-        shown = which + len(self.sources) * (rows >= len(self.frame) - self.injected)
-        return pd.DataFrame(
-            {"file": np.array(names, dtype=object)[shown], "row": positions - starts[which] + 1}
-        )
+        files = pd.Categorical(names).take(which + len(self.sources) * injected).remove_unused_categories()
+        return pd.DataFrame({"file": files, "row": positions - starts[which] + 1})
 
 
 def load_dataset(spec: DataSpec) -> Dataset:
@@ -64,49 +73,42 @@ def open_table(spec: DataSpec) -> Table:
     entry = catalogue.entry(spec.dataset) if spec.dataset else None
     if entry and entry.offline:
         return offline_table(entry.name, spec)
-    table = open_ready(entry) if entry and entry.variant else read_table(_paths(spec), spec)
-    own = table.frame.drop(columns=table.added)
-    if nsl_kdd.has_layout(own) and own.shape[1] > nsl_kdd.CLASS and not is_ready(spec):
-        families = as_category(nsl_kdd.families(own.iloc[:, nsl_kdd.CLASS]))
-        table.add_column("attack_family", families, "it groups the attacks that the label names")
+    if entry and entry.variant:
+        return open_ready(entry)
+    table = read_table(_paths(spec), spec, [file.name for file in entry.files] if entry else ())
+    if not spec.scenario:
+        nsl_kdd.add_families(table)
     return table
-
-
-def with_defaults(table: Table, spec: DataSpec) -> DataSpec:
-    """The spec with its label named, if there is one, and a catalogue entry's classes filled in."""
-    defaults = catalogue.entry(spec.dataset).defaults if spec.dataset else DataSpec()
-    label = spec.label
-    if label is None and not spec.inject:
-        label = guess_label(table) if defaults.label is None else defaults.label
-    spec = spec.model_copy(update={"label": None if label is None else table.column(label, "for the label")})
-    if spec.label == defaults.label and spec.normal is None and spec.anomalous is None:
-        return spec.model_copy(update={"normal": defaults.normal, "anomalous": defaults.anomalous})
-    return spec
 
 
 def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     """Apply the spec's roles. The table is left untouched."""
-    guessed = spec.label is None and not spec.dataset
-    spec = with_defaults(table, spec)
-    label = None if spec.label is None else str(spec.label)
-    findings = [Finding(note, warning=True) for note in table.notes]
-    anomalous, labelled = _classes(table, label, spec)
-    if guessed and label and label.lower() not in ("label", "y"):
-        findings.append(Finding(f"{quote(label)} looks like the label, and is used as such."))
-    if not labelled.all():
-        findings.append(
-            Finding(f"Left out {count(int((~labelled).sum()), 'row')} without a label.", warning=True)
+    roles = resolve_roles(table, spec)
+    label, features, left_out = roles.label, roles.features, roles.left_out
+    anomaly = np.zeros(len(table.frame)) if roles.anomaly is None else roles.anomaly
+    labelled = ~np.isnan(anomaly)
+    anomalous = anomaly[labelled] == 1
+    if label and anomalous.all():
+        raise LadError(
+            f"No row of {quote(label)} counts as normal; choose the normal classes or another label."
         )
-        table, anomalous = (
-            replace(table, frame=table.frame[labelled].reset_index(drop=True)),
-            anomalous[labelled],
-        )
-
-    frame, positions = table.frame, np.flatnonzero(labelled)
-    features, left_out = pick_features(table, label, spec.ignore, spec.keep, anomalous)
+    if not (anomalous.any() or spec.inject or roles.time):  # with a time, a backtest needs no labels
+        raise _no_anomalies(label)
     if not features:
         why = "".join(f" ({quote(name)}: {reason})" for name, reason in list(left_out.items())[:1])
         raise LadError(f"No column is left as a feature{why}; keep one, or check how the file is read.")
+
+    findings = [Finding(note, warning=True) for note in table.notes]
+    if spec.label is None and not spec.dataset and label and label.lower() not in ("label", "y"):
+        findings.append(Finding(f"{quote(label)} looks like the label, and is used as such."))
+    findings += map(Finding, roles.notes)
+    frame, unlabelled, positions = table.frame, table.frame[~labelled], np.flatnonzero(labelled)
+    if len(unlabelled):
+        but = "; a backtest keeps them" if roles.time else ""
+        findings.append(
+            Finding(f"Left out {count(len(unlabelled), 'row')} without a label{but}.", warning=True)
+        )
+        frame = frame[labelled].reset_index(drop=True)
     generated = (
         ["This data is generated."] if spec.dataset and catalogue.entry(spec.dataset).generated else []
     )
@@ -130,35 +132,61 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         features=features,
         anomalous=anomalous,
         label=label,
-        time=next((name for name, column in frame.items() if kind_of(column) == "time"), None),
+        time=roles.time,
         findings=findings + check_health(frame[features], anomalous, suspicious),
         generated=" ".join(generated) or None,
         left_out=left_out,
         sources=table.sources,
         positions=positions,
         injected=injected,
+        unlabelled=unlabelled,
+        series=roles.series,
+        regime=roles.regime,
+        utc=table.utc,
+        time_notes=roles.notes,
     )
 
 
-def _classes(table: Table, label: str | None, spec: DataSpec) -> tuple[np.ndarray, np.ndarray]:
+def require_anomalies(dataset: Dataset) -> None:
+    """For what cannot do without labelled anomalies, as a scenario cannot."""
+    if not dataset.has_anomalies:
+        raise _no_anomalies(dataset.label)
+
+
+def _no_anomalies(label: str | None) -> LadError:
     if label is None:
-        if not spec.inject:
-            raise LadError(
-                "No column stands out as the label; choose one (label = ...), "
-                "or generate anomalies (inject = 0.05)."
-            )
-        return np.zeros(len(table.frame), bool), np.ones(len(table.frame), bool)
-    anomalous, labelled = anomaly_flags(table.frame[label], spec.normal, spec.anomalous)
-    if not (labelled & ~anomalous).any():
-        raise LadError(
-            f"No row of {quote(label)} counts as normal; choose the normal classes or another label."
+        return LadError(
+            "No column stands out as the label; choose one (label = ...), "
+            "or generate anomalies (inject = 0.05)."
         )
-    if not anomalous.any() and not spec.inject:
-        raise LadError(
-            f"There are no anomalies, as every labelled row of {quote(label)} counts as normal; "
-            "choose other classes or another label, or generate anomalies (inject = 0.05)."
-        )
-    return anomalous, labelled
+    return LadError(
+        f"There are no anomalies, as every labelled row of {quote(label)} counts as normal; "
+        "choose other classes or another label, or generate anomalies (inject = 0.05)."
+    )
+
+
+def has_time(spec: DataSpec) -> bool:
+    """Whether the data set will have a time. This downloads nothing, and reads given files only once.
+
+    Data that cannot be read has none; loading it says why.
+    """
+    if is_ready(spec) or spec.time is False:
+        return False
+    if spec.time is not None:
+        return True
+    try:
+        if spec.dataset:
+            return catalogue.entry(spec.dataset).timed or "time" in spec.kinds.values()
+        deciding = spec.model_dump_json(include={"files", "keep", *ReadOptions.model_fields})
+        return bool(spec.files) and _files_have_time(fingerprint(spec), deciding)
+    except LadError:
+        return False
+
+
+@lru_cache(maxsize=256)
+def _files_have_time(content: str, spec_json: str) -> bool:
+    spec = DataSpec.model_validate_json(spec_json)
+    return find_time(open_table(spec), spec, "experiment", []) is not None
 
 
 def is_ready(spec: DataSpec) -> bool:

@@ -1,14 +1,15 @@
 """Fetching a catalogue entry's files once, into the workspace."""
 
-import hashlib
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from filelock import FileLock
+
 from lad_core.data.catalogue import Entry, RemoteFile
+from lad_core.data.checksums import checksum
 from lad_core.errors import LadError
 from lad_core.files import home
 
@@ -16,19 +17,6 @@ if TYPE_CHECKING:
     from lad_core.reading.table import Table
 
 Progress = Callable[[str, int, int], object]  # file name, bytes so far, bytes in all (0 if unknown)
-
-
-def checksum(path: Path) -> str:
-    if not path.is_file():
-        raise LadError(f"There is no file at {path}; check the path.")
-    status = path.stat()
-    return _checksum(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@lru_cache(maxsize=1024)
-def _checksum(path: Path, *version: int) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def folder_of(entry: Entry) -> Path:
@@ -44,8 +32,6 @@ def is_available(entry: Entry) -> bool:
 
 def fetch(entry: Entry, progress: Progress | None = None) -> list[Path]:
     """The entry's files, downloaded unless they are there already."""
-    from filelock import FileLock
-
     folder = folder_of(entry)
     if not is_available(entry):
         folder.mkdir(parents=True, exist_ok=True)

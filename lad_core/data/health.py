@@ -32,7 +32,12 @@ def check_health(features: pd.DataFrame, anomalous: np.ndarray, left_out: dict[s
 
 def _balance(anomalous: np.ndarray) -> Iterator[Finding]:
     anomalies, share = int(anomalous.sum()), anomalous.mean()
-    if anomalies < 50 or share < 0.001:
+    if not anomalies:
+        yield Finding(
+            "No row is labelled as an anomaly. A backtest still shows the alarms, "
+            "but cannot say how many faults are caught."
+        )
+    elif anomalies < 50 or share < 0.001:
         yield Finding(
             f"Anomalies are rare ({count(anomalies, 'row')}, {share:.2%}), "
             "so results will vary from seed to seed; "
@@ -65,7 +70,7 @@ def _separating(features: pd.DataFrame, anomalous: np.ndarray) -> Iterator[Findi
             return set(normal.unique()).isdisjoint(other.unique())
         return bool(normal.max() < other.min() or other.max() < normal.min())
 
-    if names := [name for name, column in features.items() if separates(column)]:
+    if anomalous.any() and (names := [name for name, column in features.items() if separates(column)]):
         yield Finding(
             f"Normal rows and anomalies never overlap in {listing(names)}: kept as measured, "
             "but ignore any column that was derived from the label.",

@@ -1,8 +1,8 @@
 """The `[data]` table of a spec. Listing or validating it imports no pandas."""
 
-from typing import Self
+from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from lad_core.errors import LadError
 from lad_core.reading.options import ReadOptions
@@ -22,6 +22,20 @@ class DataSpec(ReadOptions):
     ignore: list[int | str] = Field([], description="Columns that are not features.")
     keep: list[int | str] = Field([], description="Columns that are features although they look unsuitable.")
     inject: float | None = Field(None, gt=0, le=0.5, description="Anomalies to generate, per normal row.")
+    time: int | str | Literal[False] | None = Field(None, description="The time column; false for none.")
+    series: int | str | Literal[False] | None = Field(
+        None, description="The column whose values are each a series, or 'file'; false for one series."
+    )
+    count: int | str | None = Field(None, description="For binned events, the column with each bin's count.")
+
+    @field_validator("time", "series", "count", mode="before")
+    @classmethod
+    def _names_a_column(cls, value: object, info: ValidationInfo) -> object:
+        if value is True or (value is False and info.field_name == "count"):  # it would pass as a position
+            raise LadError(
+                f"[data]: {info.field_name} takes a column's name; give one, or leave the key out."
+            )
+        return value
 
     @field_validator("files", "normal", "anomalous", "ignore", "keep", mode="before")
     @classmethod

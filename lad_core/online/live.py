@@ -17,10 +17,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.online.base import Status, Step
 from lad_core.online.monitor import Monitor
-from lad_core.online.settings import ColumnChoices, StreamSettings
+from lad_core.online.settings import StreamSettings
 from lad_core.online.sources import stream_from_table
 from lad_core.phrases import count, quote
 from lad_core.reading import layout, numbers
@@ -36,8 +37,7 @@ NAME = "standard input"
 def answer_lines(
     lines: Iterable[str],
     settings: StreamSettings,
-    choices: ColumnChoices,
-    options: ReadOptions,
+    options: DataSpec,
     tell: Callable[[str], None],
 ) -> Iterator[list[Any]]:
     """Yield the output's header, then one row for each row read. `tell` gets the notes."""
@@ -68,7 +68,7 @@ def answer_lines(
             "Standard input has text above its data; send only the header and the rows, or a file."
         )
     # Labels only have to be kept from the detector here, so their classes do not matter.
-    stream = stream_from_table(table, choices.model_copy(update={"normal": []}), settings.on_events)
+    stream = stream_from_table(table, options.model_copy(update={"normal": []}), settings.on_events)
     if (np.diff(stream.positions) < 0).any():
         raise LadError("Standard input is not in order of time and cannot be sorted; pass it as a file.")
     for note in stream.notes:

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from lad_core.data.lengths import is_length, seconds_in
 from lad_core.errors import LadError
 from lad_core.online.base import ALARMS, LARGEST, OnlineDetector, Status, Step
 from lad_core.online.scan import Scan
-from lad_core.online.settings import DETECTORS, WITH_UNIT, ScanParams, StreamSettings
+from lad_core.online.settings import DETECTORS, ScanParams, StreamSettings
 from lad_core.online.sources import Stream
 from lad_core.phrases import count, quote
 
@@ -37,14 +38,16 @@ class Monitor:
 
     @classmethod
     def of(cls, stream: Stream, settings: StreamSettings) -> "Monitor":
-        timed = [
-            text for text in settings.params.values() if isinstance(text, str) and WITH_UNIT.fullmatch(text)
-        ]
-        if timed and not stream.in_seconds:
-            raise LadError(
-                f"{quote(stream.columns[0])} holds plain numbers, so {quote(timed[0])} has no meaning; "
-                "give a number in that column's own unit."
-            )
+        params = dict(settings.params)
+        for key, length in settings.params.items():
+            if is_length(length):
+                if stream.time_unit is None:
+                    raise LadError(
+                        f"{quote(stream.columns[0])} holds plain numbers, so {quote(length)} has no meaning; "
+                        "give a number in that column's own unit."
+                    )
+                params[key] = seconds_in(length) / stream.time_unit
+        settings = settings.model_copy(update={"params": params})
         return cls(settings, binned=len(stream.columns) == 2)
 
     @property

@@ -1,22 +1,17 @@
 """The online detectors and what each takes. Importing this imports none of their code."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from lad_core.data.spec import ClassValue
+from lad_core.data.lengths import is_length, seconds_in
 from lad_core.errors import LadError
 from lad_core.params import Params
 from lad_core.registry import Component, Registry
 
-SECONDS = {"s": 1, "min": 60, "h": 3_600, "d": 86_400}
-WITH_UNIT = re.compile(r"\s*(\d+\.?\d*)\s*(s|min|h|d)\s*")
-
 
 def _in_seconds(value: Any) -> Any:
-    match = WITH_UNIT.fullmatch(value) if isinstance(value, str) else None
-    return float(match[1]) * SECONDS[match[2]] if match else value
+    return seconds_in(value) if is_length(value) else value
 
 
 Duration = Annotated[float | None, BeforeValidator(_in_seconds)]
@@ -264,15 +259,3 @@ class StreamSettings(Params):
         if self.on_events and (self.rolling or self.bursts):
             raise LadError("Rolling features and the burst watch do not apply to events; turn them off.")
         return self
-
-
-class ColumnChoices(Params):
-    """What the user says about a table's columns. Whatever is left out is worked out from the table."""
-
-    label: str | None = None
-    normal: list[ClassValue] | None = None
-    anomalous: list[ClassValue] | None = None
-    time: str | None = None
-    count: str | None = None
-    ignore: list[int | str] = Field([])
-    keep: list[int | str] = Field([])

@@ -12,7 +12,7 @@ from lad_core.errors import LadError
 from lad_core.phrases import count, listing, quote
 from lad_core.reading import numbers
 from lad_core.reading.options import Kind, ReadOptions
-from lad_core.reading.times import TIME, parse_times
+from lad_core.reading.times import OFFSET, TIME, as_seconds, parse_times, times_from_numbers
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -47,6 +47,7 @@ class Converter:
 
     options: ReadOptions
     notes: list[str]
+    utc: set[str]  # gains the columns whose times are converted to UTC
     decimal: str | None = None  # what the file as a whole shows
     infinite: dict[str, int] = field(default_factory=dict)
 
@@ -59,8 +60,10 @@ class Converter:
         if wanted == "category" or (wanted is None and isinstance(column.dtype, pd.CategoricalDtype)):
             return as_category(column)
         if kind_of(column) == "time":
-            column = column if column.dt.tz is None else column.dt.tz_convert(None)
-            return (column - pd.Timestamp(0)).dt.total_seconds() if wanted == "number" else column
+            if column.dt.tz is not None:
+                column = column.dt.tz_convert(None)
+                self.utc.add(str(column.name))
+            return pd.Series(as_seconds(column), name=column.name) if wanted == "number" else column
         if kind_of(column) == "category":
             column = as_category(column)
             if wanted != "time":
@@ -70,7 +73,9 @@ class Converter:
     def find_times(self, column: pd.Series, wanted: Kind | None) -> pd.Series:
         """Done once files are stacked, as one day's file cannot show whether days come first."""
         if wanted == "time" and kind_of(column) == "number":
-            return _times_from_numbers(column)
+            if column.min() > 2200_00_00:  # larger than any other way to write a date
+                self.utc.add(str(column.name))
+            return times_from_numbers(column)
         if wanted not in (None, "time") or kind_of(column) != "category":
             return column
         text = pd.Series(column.cat.categories)
@@ -82,6 +87,8 @@ class Converter:
         if not wanted and rows[unread].sum() >= 0.2 * rows.sum():
             return column
         self._note_unread(column, unread, "a time")
+        if text.str.contains(OFFSET).any():
+            self.utc.add(str(column.name))
         if guess is not None:
             self.notes.append(
                 f"Dates such as {quote(text[0])} in {quote(column.name)} fit either order and are read "
@@ -136,17 +143,3 @@ def _rows_per_category(column: pd.Series) -> np.ndarray:
 def _spread(values: np.ndarray, column: pd.Series) -> pd.Series:
     """One value per category, and a last one for missing cells, laid out over the rows."""
     return pd.Series(values[column.cat.codes.to_numpy()], name=column.name)
-
-
-def _times_from_numbers(column: pd.Series) -> pd.Series:
-    """Years, spreadsheet days, 20240131 and Unix times are told apart by their size."""
-    low, high = column.min(), column.max()
-    if low >= 1700 and high < 2200:
-        seconds = (column - 1970) * 365.2425 * 86_400
-    elif low >= 20_000 and high < 80_000:
-        seconds = (column - 25_569) * 86_400
-    elif low >= 1700_00_00 and high < 2200_00_00:
-        return pd.to_datetime(column.map(as_text), format="%Y%m%d", errors="coerce")
-    else:
-        seconds = column / next((unit for unit in (1, 1e3, 1e6) if high < 9e9 * unit), 1e9)
-    return pd.to_datetime(seconds.where(seconds.abs() < 9e9), unit="s").dt.round("us")

@@ -11,24 +11,9 @@ NAMES = f"""
     dst_host_same_src_port_rate dst_host_srv_diff_host_rate dst_host_serror_rate dst_host_srv_serror_rate
     dst_host_rerror_rate dst_host_srv_rerror_rate class difficulty
 """.split()
-CLASS, DIFFICULTY = 41, 42
-
-_FAMILIES = {
-    "normal": "normal",
-    "denial of service": "apache2 back land mailbomb neptune pod processtable smurf teardrop udpstorm worm",
-    "probe": "ipsweep mscan nmap portsweep saint satan",
-    "remote to local": "ftp_write guess_passwd httptunnel imap multihop named phf sendmail snmpgetattack "
-    "snmpguess spy warezclient warezmaster xlock xsnoop",
-    "user to root": "buffer_overflow loadmodule perl ps rootkit sqlattack xterm",
-}
 
 
 def has_layout(frame: pd.DataFrame) -> bool:
-    if not CLASS <= frame.shape[1] <= DIFFICULTY + 1 or frame.empty:
+    if not len(NAMES) - 2 <= frame.shape[1] <= len(NAMES) or frame.empty:  # the last two may be cut off
         return False
     return set(frame.iloc[:100, 1]) <= {"tcp", "udp", "icmp"}
-
-
-def families(classes: pd.Series) -> pd.Series:
-    family = {attack: name for name, attacks in _FAMILIES.items() for attack in attacks.split()}
-    return classes.map(lambda attack: family.get(str(attack).rstrip("."), "other"), na_action="ignore")

@@ -50,6 +50,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what was skipped or changed in reading
     not_features: dict[str, str] = field(default_factory=dict)  # column: why, as "it ..."
     added: list[str] = field(default_factory=list)  # the last columns, which are not in the files
+    utc: set[str] = field(default_factory=set)  # the time columns that are known to be in UTC
     identity: UUID = field(default_factory=uuid4)  # for caches: an `id` can come round again
 
     @cached_property
@@ -71,13 +72,15 @@ class Table:
         self.added.append(name)
 
 
-def read_table(paths: Sequence[Path], options: ReadOptions = AUTOMATIC) -> Table:
-    """Read files with the same columns and stack them."""
+def read_table(paths: Sequence[Path], options: ReadOptions = AUTOMATIC, names: Sequence[str] = ()) -> Table:
+    """Read files with the same columns and stack them. `names` are what to call them, if not by their own."""
     paths = [Path(path) for path in paths]
     if not paths:
         raise LadError("No data is chosen; name files, a data set or a ready scenario.")
     uses = Counter(path.name for path in paths)
-    names = [path.name if uses[path.name] == 1 else f"{path.parent.name}/{path.name}" for path in paths]
+    names = names or [
+        path.name if uses[path.name] == 1 else f"{path.parent.name}/{path.name}" for path in paths
+    ]
     parts = (part for path, name in zip(paths, names, strict=True) for part in read_file(path, options, name))
     try:
         return _build(parts, options)
@@ -110,26 +113,24 @@ def _build(parts: Iterable[tuple[str, RawTable]], options: ReadOptions) -> Table
     frames: list[dict[str, pd.Series]] = []
     sources: list[StackedFile] = []
     notes: list[str] = []
+    utc: set[str] = set()
     for name, raw in parts:
         try:
             columns = _named_columns(raw, list(frames[0]) if frames else None)
             sources.append(StackedFile(name, len(raw.frame), raw.reading))
             limits.check_shape(sum(source.rows for source in sources), len(columns))
-            frames.append(_convert(columns, raw, options))
+            frames.append(_convert(columns, raw, options, utc))
         except LadError as error:
             raise LadError(f"{name}: {error}") from None
         notes += [f"{name}: {note}" for note in raw.notes]
 
     kinds = _wanted_kinds(list(frames[0]), options)
-    converter = Converter(options, notes)
+    converter = Converter(options, notes, utc)
     stacked = {
         name: converter.find_times(_stack([frame.pop(name) for frame in frames], notes), kinds.get(name))
         for name in list(frames[0])
     }
-    table = Table(pd.DataFrame(stacked, copy=False), sources, notes)
-    if nsl_kdd.has_layout(table.frame) and len(stacked) > nsl_kdd.DIFFICULTY:
-        reason = "it is NSL-KDD's difficulty score, which was derived from the label"
-        table.not_features[table.column(nsl_kdd.DIFFICULTY)] = reason
+    table = Table(pd.DataFrame(stacked, copy=False), sources, notes, utc=utc)
     if len(sources) > 1:
         codes = np.repeat(np.arange(len(sources)), [source.rows for source in sources])
         files = pd.Categorical.from_codes(codes, distinct(source.name for source in sources))
@@ -164,9 +165,11 @@ def _named_columns(raw: RawTable, expected: list[str] | None) -> dict[str, pd.Se
     return {name: column.rename(name) for name, column in zip(names, columns, strict=True)}
 
 
-def _convert(columns: dict[str, pd.Series], raw: RawTable, options: ReadOptions) -> dict[str, pd.Series]:
+def _convert(
+    columns: dict[str, pd.Series], raw: RawTable, options: ReadOptions, utc: set[str]
+) -> dict[str, pd.Series]:
     kinds = _wanted_kinds(list(columns), options)
-    converter = Converter(options, raw.notes, raw.reading.decimal)
+    converter = Converter(options, raw.notes, utc, raw.reading.decimal)
     converted = {name: converter.convert(column, kinds.get(name)) for name, column in columns.items()}
     if infinite := converter.infinite:
         raw.notes.append(

@@ -1,8 +1,11 @@
-"""Dates and times written as text."""
+"""Dates and times written as text or as numbers."""
 
 import warnings
 
+import numpy as np
 import pandas as pd
+
+DAY = 86_400  # seconds
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?"
@@ -13,6 +16,7 @@ _DATES = (
     rf"{_MONTH}\.? \d\d?,? \d{{4}}",
 )
 TIME = rf"(?i)^(?:(?:[a-z]{{3}},? )?(?:{'|'.join(_DATES)})(?:[T ,_-]+\d.*)?|{_CLOCK}(?: ?[ap]m)?)$"
+OFFSET = r":\d\d(?:[.,]\d+)? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
 
 
@@ -49,3 +53,33 @@ def _parse(text: pd.Series, day_first: bool) -> pd.Series:
                     "us"
                 )
     return times.dt.tz_localize(None)
+
+
+def times_from_numbers(column: pd.Series) -> pd.Series:
+    """Years, spreadsheet days, 20240131 and Unix times are told apart by their size."""
+    low, high = column.min(), column.max()
+    if low >= 1700 and high < 2200:
+        seconds = (column - 1970) * 365.2425 * DAY
+    elif low >= 20_000 and high < 80_000:
+        seconds = (column - 25_569) * DAY
+    elif in_calendar_digits(column):
+        return pd.to_datetime(column.map("{:.15g}".format), format="%Y%m%d", errors="coerce")
+    else:
+        seconds = column / round(1 / unix_unit(high))
+    return pd.to_datetime(seconds.where(seconds.abs() < 9e9), unit="s").dt.round("us")
+
+
+def in_calendar_digits(column: pd.Series) -> bool:
+    return bool(column.min() >= 1700_00_00 and column.max() < 2200_00_00)
+
+
+def unix_unit(latest: float) -> float:
+    """The seconds in one unit of a Unix time of this size: 1, or a milli-, micro- or nanosecond's."""
+    return next((unit for unit in (1, 1e-3, 1e-6) if latest * unit < 9e9), 1e-9)
+
+
+def as_seconds(column: pd.Series) -> np.ndarray:
+    """Times as seconds since 1970, and numbers as they are. NaN where a value is missing."""
+    if column.dtype.kind == "M":
+        column = (column - pd.Timestamp(0).as_unit("s")).dt.total_seconds()
+    return column.to_numpy(np.float64, na_value=np.nan)

@@ -133,7 +133,7 @@ def _clock(run: StreamRun) -> tuple[np.ndarray, Any, str | None]:
         return np.arange(1.0, len(run.table) + 1), "quantitative", "Row"
     if times.dtype.kind == "M":
         return (times - pd.Timestamp(0)).dt.total_seconds().to_numpy() * 1000, "temporal", None
-    if run.stream.in_seconds:
+    if run.stream.time_unit == 1:
         return times.to_numpy(np.float64) * 1000, "temporal", None
     return times.to_numpy(np.float64), "quantitative", "Time"
 

@@ -74,7 +74,7 @@ def by_column(rows: Rows, count: int, params: ColumnParams, seed: int) -> Groups
 
 
 def blocks(rows: Rows, count: int, params: BlockParams, seed: int) -> Groups:
-    column = params.column or rows.dataset.time
+    column = params.column or rows.dataset.time  # dates, Unix times and step numbers all rank as they are
     rank = (
         rows.column(column).rank(method="first").to_numpy() - 1 if column else np.arange(len(rows.positions))
     )

@@ -5,8 +5,9 @@ from typing import get_args
 import pandas as pd
 import streamlit as st
 
-from lad_core.data.dataset import Dataset, with_defaults
+from lad_core.data.dataset import Dataset
 from lad_core.data.labels import EMPTY, classes_of, normal_classes
+from lad_core.data.roles import with_defaults
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.reading.options import Kind

@@ -13,7 +13,6 @@ from lad_core.data.labels import classes_of
 from lad_core.data.spec import DataSpec
 from lad_core.online.generated import DEMOS
 from lad_core.online.recurring import recurring_stream
-from lad_core.online.settings import ColumnChoices
 from lad_core.online.sources import Stream, stream_from_table
 from lad_core.reading.table import Table
 from lad_core.scenarios.scenario import Scenario
@@ -46,7 +45,7 @@ def generated() -> Source:
     demo = DEMOS[name]
     return Source(
         name,
-        lambda: stream_from_table(demo.table(), ColumnChoices(), events=demo.detector == "scan"),
+        lambda: stream_from_table(demo.table(), DataSpec(), events=demo.detector == "scan"),
         f"Generated data. {demo.summary}",
         demo.detector,
         demo.rolling,
@@ -115,8 +114,7 @@ def _name_of(stack: list[Any]) -> str:
 def from_table(spec: DataSpec, events: bool) -> Source:
     table = cached_table(spec)
     entry = catalogue.entry(spec.dataset) if spec.dataset else None
-    roles = entry.defaults if entry and spec.label is None else spec
-    choices = _column_form(table, roles, events)
+    choices = _column_form(table, spec, events)
     return Source(
         f"{table.identity} {events} {choices.model_dump_json()}",
         lambda: stream_from_table(table, choices, events),
@@ -125,9 +123,12 @@ def from_table(spec: DataSpec, events: bool) -> Source:
     )
 
 
-def _column_form(table: Table, spec: DataSpec, events: bool) -> ColumnChoices:
+def _column_form(table: Table, spec: DataSpec, events: bool) -> DataSpec:
     names = list(table.frame.columns)
-    chosen = None if spec.label is None else table.column(spec.label)
+    given = (
+        catalogue.entry(spec.dataset).defaults.label if spec.dataset and spec.label is None else spec.label
+    )
+    chosen = None if given is None else table.column(given)
 
     def pick(title: str, role: str, kinds: tuple[str, ...], help: str) -> str | None:
         fitting = [column.name for column in table.columns if column.kind in kinds]
@@ -152,15 +153,9 @@ def _column_form(table: Table, spec: DataSpec, events: bool) -> ColumnChoices:
             key = f"stream-ignore-{table.identity}"
             ignore = st.multiselect("Ignore", names, placeholder="No further columns", key=key, **KEPT)
     inherited = label == chosen and not normal
-    return ColumnChoices(
-        label=label,
-        normal=spec.normal if inherited else normal or None,
-        anomalous=spec.anomalous if inherited else None,
-        time=time,
-        count=count,
-        ignore=[*spec.ignore, *ignore],
-        keep=spec.keep,
-    )
+    changes: dict[str, Any] = {"label": label, "time": time or spec.time, "count": count or spec.count}
+    changes |= {} if inherited else {"normal": normal or None, "anomalous": None}
+    return spec.model_copy(update=changes | {"ignore": [*spec.ignore, *ignore], "inject": None})
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)

@@ -47,14 +47,16 @@ def test_labels_in_any_spelling(normal, anomalous, keys, plant):
     [
         (lambda f: f.assign(label=1 - 2 * f["label"]), {}, "not clear which of '-1' and '1'"),
         (lambda f: f.rename(columns={"label": "is_normal"}), {"label": "is_normal"}, "not clear"),
-        (lambda f: f.assign(label=0), {}, "no anomalies"),
+        (lambda f: f.assign(label=0), {"time": False}, "no anomalies"),
         (lambda f: f, {"anomalous": [0, 1]}, "No row of 'label' counts as normal"),
         (lambda f: f, {"normal": ["fine"]}, "no class 'fine'; choose from '0' and '1'"),
         (lambda f: f, {"label": "lable"}, "no column 'lable' for the label; the columns are 'label'"),
         (lambda f: f, {"ignore": [5]}, "positions run from 0 to 4"),
         (lambda f: f, {"ignore": [1, 2, 3]}, "No column is left"),
+        (lambda f: f, {"time": "site"}, "neither times nor numbers"),
+        (lambda f: f, {"series": "time"}, "choose another series column"),
         (lambda f: f, {"keep": ["time"]}, "cannot be a feature"),
-        (lambda f: f.drop(columns="label"), {}, "No column stands out as the label"),
+        (lambda f: f.drop(columns=["label", "time"]), {}, "No column stands out as the label"),
     ],
 )
 def test_mistakes_name_their_cause(change, keys, cause, plant):

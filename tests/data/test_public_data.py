@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from lad_core.data import catalogue
+from lad_core.data.checksums import checksum
 from lad_core.data.dataset import load_dataset
-from lad_core.data.download import checksum
 from lad_core.data.spec import DataSpec
 from lad_core.reading.table import read_table
 

@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.online.generated import DEMOS
 from lad_core.online.ospca import OversamplingPca
 from lad_core.online.recurring import CONTENDERS, demo_scenario, plan_returns, recurring_stream, run_contest
 from lad_core.online.results import StreamRun, run_stream
-from lad_core.online.settings import ColumnChoices, PcaParams, StreamSettings
+from lad_core.online.settings import PcaParams, StreamSettings
 from lad_core.online.sources import Stream, stream_from_table
 from lad_core.reading.table import table_from_frame
 from lad_core.reporting.images import chart_image, chart_spec
@@ -22,7 +23,7 @@ from lad_core.reporting.stream_contest import contest_chart
 
 def run(frame, detector="ilof", choices=None, **settings):
     settings = StreamSettings(detector=detector, **settings)
-    stream = stream_from_table(table_from_frame(frame), ColumnChoices(**choices or {}), settings.on_events)
+    stream = stream_from_table(table_from_frame(frame), DataSpec(**choices or {}), settings.on_events)
     return run_stream(stream, settings)
 
 
