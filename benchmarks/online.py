@@ -15,7 +15,8 @@ from river import anomaly
 from sklearn.neighbors import LocalOutlierFactor
 from threadpoolctl import threadpool_limits
 
-from lad_core.online.settings import DETECTORS
+from lad_core.detectors import DETECTORS
+from lad_core.detectors.online import row_by_row
 
 WARMUP = 2_000
 ROUNDS = 7
@@ -34,7 +35,7 @@ def rows(features, correlated=False):
 
 def ours(name, features, correlated=False, **settings):
     """A contender is a warmed-up step function, and the rows that it has yet to see."""
-    detector = DETECTORS[name].load()(DETECTORS[name].params.parse(settings))
+    detector = row_by_row(DETECTORS[name])(DETECTORS[name].params.parse(settings))
     source = rows(features, correlated)
     for row in islice(source, WARMUP + int(settings.get("window", 0)) * (1 if features else 25)):
         detector.step(row)

@@ -7,9 +7,10 @@ import pandas as pd
 from common import show
 
 from lad_core.data.spec import DataSpec
+from lad_core.detectors import DETECTORS
+from lad_core.online.monitor import StreamSettings
 from lad_core.online.recurring import CONTENDERS, demo_scenario, run_contest
 from lad_core.online.results import run_stream
-from lad_core.online.settings import DETECTORS, StreamSettings
 from lad_core.online.sources import stream_from_table
 from lad_core.reading.table import read_table, table_from_frame
 

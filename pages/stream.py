@@ -7,10 +7,11 @@ from typing import Any
 
 import streamlit as st
 
+from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
 from lad_core.export import csv_bytes
+from lad_core.online.monitor import StreamSettings
 from lad_core.online.results import StreamRun, run_stream, size_text
-from lad_core.online.settings import DETECTORS, StreamSettings
 from lad_core.online.sources import Stream
 from lad_core.reporting.stream_charts import stream_chart
 from pages.ui import stream_sources as sources
@@ -52,7 +53,7 @@ def pick_source(bar: Any) -> Source | None:
 
 def pick_detector(source: Source) -> StreamSettings:
     on_events = "events" in DETECTORS[source.detector].traits
-    names = [each.name for each in DETECTORS if ("events" in each.traits) == on_events]
+    names = [c.name for c in DETECTORS if "online" in c.traits and ("events" in c.traits) == on_events]
     suggestion = f"{source.detector}-{source.rolling}"  # another suggestion starts from its own defaults
     name = st.selectbox(
         "Detector",
@@ -68,7 +69,7 @@ def pick_detector(source: Source) -> StreamSettings:
     with st.popover("Settings", icon=":material/tune:"), st.container(width=520):
         st.caption(DETECTORS[name].summary)
         with st.grid(2):
-            params_form(DETECTORS[name].params, params, params.__setitem__, f"stream-{name}")
+            params_form(DETECTORS[name].params, params, params.__setitem__, f"stream-{name}", stream=True)
             if not on_events:
                 params_form(StreamSettings, around, around.__setitem__, "stream", ("rolling", "bursts"))
     params, around = ({k: v for k, v in given.items() if v is not None} for given in (params, around))

@@ -23,7 +23,7 @@ from lad_core.errors import LadError
 from lad_core.metrics import threshold
 from lad_core.parallel import using_threads
 
-BUILT_IN = [component.name for component in DETECTORS if "pyod" not in component.traits]
+BUILT_IN = [component.name for component in DETECTORS if not {"pyod", "events"} & set(component.traits)]
 SEEING = [name for name in BUILT_IN if name != "ospca"]  # osPCA is blind along and across its axis
 X = np.random.default_rng(0).normal(size=(100, 3))
 QUERIES = np.random.default_rng(1).normal(size=(40, 3)) * 2

@@ -33,7 +33,7 @@ STANDARD = Path("-")
 def stream(files: tuple[Path, ...], detector: str, pairs: tuple[str, ...], out: Path, **given: Any) -> None:
     """Judge each row of FILES, then learn it. With - or no file, answer standard input row by row."""
     from lad_core.data.spec import DataSpec
-    from lad_core.online.settings import StreamSettings
+    from lad_core.online.monitor import StreamSettings
 
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise LadError(f"--set {bad[0]} has no value; write it as KEY=VALUE, such as --set alpha=0.01.")

@@ -1,7 +1,7 @@
 """The detectors on offer. A new one is a `Detector` subclass and a line here, or an entry point."""
 
 from lad_core.detectors import settings
-from lad_core.online import lifelong
+from lad_core.online.settings import IlofParams, KeadParams, OspcaParams, ScanParams
 from lad_core.registry import Component, Registry
 
 # A fixed list, so that a spec cannot choose what is imported. Class name: module in pyod.models.
@@ -87,7 +87,38 @@ DETECTORS = Registry(
             "Like COPOD, but always takes each value's rarer tail.",
             "lad_core.detectors.tails:Ecod",
         ),
-        *lifelong.COMPONENTS,
+        Component(
+            "ilof",
+            "Incremental LOF",
+            "LOF over a window of the latest rows; new rows push the oldest out.",
+            "lad_core.detectors.online:LofAdapter",
+            IlofParams,
+            ("incremental", "online"),
+        ),
+        Component(
+            "kead",
+            "KEAD",
+            "Flags rows that few of the latest rows resemble, by a kernel density kept as a small dictionary.",
+            "lad_core.detectors.online:KeadAdapter",
+            KeadParams,
+            ("incremental", "online", "late-verdicts"),
+        ),
+        Component(
+            "ospca",
+            "osPCA",
+            "Oversampling PCA: flags rows that would turn the main direction of all rows learned.",
+            "lad_core.detectors.online:PcaAdapter",
+            OspcaParams,
+            ("incremental", "online"),
+        ),
+        Component(
+            "scan",
+            "SCAN statistic",
+            "Flags more events in a short time than their normal rate explains.",
+            "lad_core.detectors.online:ScanAdapter",
+            ScanParams,
+            ("online", "events"),
+        ),
         *(
             Component(
                 f"pyod:{name}",

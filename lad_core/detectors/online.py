@@ -1,11 +1,27 @@
 """The online models as detectors of lifelong experiments: they learn in place and are frozen for scoring."""
 
+from collections.abc import Callable
+from typing import Any, NoReturn
+
 import numpy as np
 
 from lad_core.detectors.base import Detector
+from lad_core.errors import LadError
+from lad_core.online.base import OnlineDetector
+from lad_core.online.ilof import IncrementalLof
+from lad_core.online.kead import Kead
 from lad_core.online.kernel_dictionary import KernelDictionary
 from lad_core.online.lof_window import LofWindow
+from lad_core.online.ospca import OversamplingPca
 from lad_core.online.principal_direction import PrincipalDirection
+from lad_core.online.scan import Scan
+from lad_core.registry import Component
+
+
+def row_by_row(component: Component) -> Callable[..., OnlineDetector]:
+    """The class that judges a stream, for a component with the trait "online". It takes the same params."""
+    adapter: Any = component.load()
+    return adapter.online
 
 
 def _sample(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
@@ -14,6 +30,8 @@ def _sample(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
 
 
 class LofAdapter(Detector):
+    online = IncrementalLof
+
     def fit(self, rows: np.ndarray) -> None:
         self.window = LofWindow(rows.shape[1], self.params.k, self.params.window, skip_repeats=True)
         self.update(rows)
@@ -35,6 +53,8 @@ class LofAdapter(Detector):
 
 
 class KeadAdapter(Detector):
+    online = Kead
+
     def fit(self, rows: np.ndarray) -> None:
         self.dictionary = KernelDictionary(_sample(rows, self.params.window, self.seed), self.params)
         self.update(rows)
@@ -56,6 +76,8 @@ class KeadAdapter(Detector):
 
 
 class PcaAdapter(Detector):
+    online = OversamplingPca
+
     def fit(self, rows: np.ndarray) -> None:
         self.model = PrincipalDirection(rows, self.params)
 
@@ -69,3 +91,12 @@ class PcaAdapter(Detector):
     def held_out_scores(self, rows: np.ndarray) -> np.ndarray:
         """One direction cannot flatter single rows, and a twin would score on another scale after updates."""
         return self.score(rows)
+
+
+class ScanAdapter(Detector):
+    online = Scan
+
+    def fit(self, rows: np.ndarray) -> NoReturn:
+        raise LadError("The SCAN statistic judges event times, not rows of features; use it on a stream.")
+
+    score = fit

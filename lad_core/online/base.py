@@ -27,7 +27,7 @@ class Status(StrEnum):
 ALARMS = (Status.ORANGE, Status.RED)
 
 
-class Step(NamedTuple):
+class Judgement(NamedTuple):
     """The judgement of one row. What is not known is NaN."""
 
     row: int
@@ -54,7 +54,7 @@ class OnlineDetector(ABC):
         """Take the row as normal."""
 
     @abstractmethod
-    def step(self, row: ArrayLike) -> Step:
+    def step(self, row: ArrayLike) -> Judgement:
         """Judge the row by the rows before it, then learn it."""
 
     @property
@@ -86,7 +86,7 @@ class RowDetector(OnlineDetector):
     def _score(self, row: np.ndarray) -> float: ...
 
     @abstractmethod
-    def _step(self, row: np.ndarray) -> Step: ...
+    def _step(self, row: np.ndarray) -> Judgement: ...
 
     @abstractmethod
     def _model_bytes(self) -> int: ...
@@ -105,10 +105,10 @@ class RowDetector(OnlineDetector):
             self._wait(self._scaled(row), self._waiting)
         self.seen += 1
 
-    def step(self, row: ArrayLike) -> Step:
+    def step(self, row: ArrayLike) -> Judgement:
         if self._waiting is not None:
             self.learn(row)
-            return Step(self.seen - 1, Status.WARMING_UP)
+            return Judgement(self.seen - 1, Status.WARMING_UP)
         step = self._step(self._scaled(row))
         self.seen += 1
         return step

@@ -4,17 +4,17 @@ from math import isnan, nan
 
 import numpy as np
 
-from lad_core.online.base import RowDetector, Status, Step
+from lad_core.online.base import Judgement, RowDetector, Status
 from lad_core.online.lof_window import LofWindow
 from lad_core.online.ranks import RecentScores
-from lad_core.online.settings import LofParams
+from lad_core.online.settings import IlofParams
 
 BESIDE_A_PILE = 1e7  # a factor this large comes from the density of more than k identical rows
 
 
 class IncrementalLof(RowDetector):
-    def __init__(self, params: LofParams | None = None) -> None:
-        self.params = params = params or LofParams()
+    def __init__(self, params: IlofParams | None = None) -> None:
+        self.params = params = params or IlofParams()
         super().__init__(params, params.warmup if params.scale == "standard" else 1)
         self._skip_repeats = params.repeats == "skip" or (params.repeats == "auto" and params.scale != "none")
         self._recent = RecentScores(params.calibration, params.alpha)
@@ -35,11 +35,11 @@ class IncrementalLof(RowDetector):
     def _score(self, row: np.ndarray) -> float:
         return self.window.score(row[None]).item() if len(self.window) > self.params.k else nan
 
-    def _step(self, row: np.ndarray) -> Step:
+    def _step(self, row: np.ndarray) -> Judgement:
         slot = self.window.insert(row)
         stuck, self._last_slot = slot == self._last_slot, slot
         if len(self.window) <= self.params.k:
-            return Step(self.seen, Status.WARMING_UP)
+            return Judgement(self.seen, Status.WARMING_UP)
         score = self.window.factor(slot)
         threshold, p_value = self._recent.judge(score)
         if not stuck:  # a stuck sensor must not flood the calibration either
@@ -50,7 +50,7 @@ class IncrementalLof(RowDetector):
                 "set repeats to 'skip' to store such rows once."
             )
         status = Status.WARMING_UP if isnan(threshold) else Status.RED if score > threshold else Status.NORMAL
-        return Step(self.seen, status, score, threshold, p_value)
+        return Judgement(self.seen, status, score, threshold, p_value)
 
     def _calibrate(self, score: float, alarm: bool) -> None:
         """A run of alarms counts once, when it ends.

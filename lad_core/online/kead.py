@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from lad_core.online.base import RowDetector, Status, Step
+from lad_core.online.base import Judgement, RowDetector, Status
 from lad_core.online.kernel_dictionary import KernelDictionary
 from lad_core.online.ranks import RecentScores
 from lad_core.online.settings import KeadParams
@@ -31,20 +31,20 @@ class Kead(RowDetector):
     def _score(self, row: np.ndarray) -> float:
         return -self.dictionary.density(self.dictionary.similarities(row))
 
-    def _step(self, row: np.ndarray) -> Step:
+    def _step(self, row: np.ndarray) -> Judgement:
         similarities = self.dictionary.similarities(row)
         score = -self.dictionary.density(similarities)
         self.dictionary.learn(row, similarities)
         if not self._recent.full:
             if self.seen >= self.params.window:  # only densities of full windows are comparable
                 self._recent.add(score)
-            return Step(self.seen, Status.WARMING_UP, score)
+            return Judgement(self.seen, Status.WARMING_UP, score)
         threshold, p_value = self._recent.judge(score)
         self._recent.add(score)
         if score > threshold:
             self._orange.append((self.seen, row, threshold))
         status = Status.ORANGE if score > threshold else Status.NORMAL
-        return Step(self.seen, status, score, threshold, p_value, self._settle())
+        return Judgement(self.seen, status, score, threshold, p_value, self._settle())
 
     def _settle(self) -> tuple[int, Status] | None:
         if not self._orange or self._orange[0][0] + self._lag > self.seen:

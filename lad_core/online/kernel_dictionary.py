@@ -6,7 +6,7 @@ The kernel matrix is kept as its Cholesky factor U (K = U'U), because an updated
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from lad_core.online.settings import KeadModel
+from lad_core.online.settings import KeadParams
 from lad_core.online.vectors import copy_into, dot, kernel, span
 
 BANDWIDTH_ROWS = 1_000
@@ -20,7 +20,7 @@ def median_bandwidth(rows: np.ndarray) -> float:
 
 
 class KernelDictionary:
-    def __init__(self, first_rows: np.ndarray, params: KeadModel) -> None:
+    def __init__(self, first_rows: np.ndarray, params: KeadParams) -> None:
         """`first_rows` give the number of features and the default bandwidth; they are not learned."""
         self.params = params
         self.bandwidth = params.bandwidth or median_bandwidth(first_rows)

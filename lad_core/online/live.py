@@ -19,9 +19,8 @@ import pyarrow as pa
 
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
-from lad_core.online.base import Status, Step
-from lad_core.online.monitor import Monitor
-from lad_core.online.settings import StreamSettings
+from lad_core.online.base import Judgement, Status
+from lad_core.online.monitor import Monitor, StreamSettings
 from lad_core.online.sources import stream_from_table
 from lad_core.phrases import count, quote
 from lad_core.reading import layout, numbers
@@ -45,7 +44,7 @@ def answer_lines(
     late = ["settled_row", "settled_status"] if settings.has_late_verdicts else []
     yield ["row", "score", "status", "threshold", "p_value", *monitor.extra_columns, *late]
 
-    def cells(step: Step, extras: tuple[Any, ...]) -> list[Any]:
+    def cells(step: Judgement, extras: tuple[Any, ...]) -> list[Any]:
         score, *rest = (None if math.isnan(v) else v for v in (step.score, step.threshold, step.p_value))
         settled = (step.settled[0] + 1, step.settled[1]) if step.settled else (None,) * len(late)
         return [step.row + 1, score, step.status, *rest, *extras, *settled]
@@ -57,7 +56,7 @@ def answer_lines(
         first.append(row)
         if len(first) >= min(monitor.detector.unjudged, MOST_FIRST_ROWS):
             break
-        yield cells(Step(answered, Status.WARMING_UP), (None,) * len(monitor.extra_columns))
+        yield cells(Judgement(answered, Status.WARMING_UP), (None,) * len(monitor.extra_columns))
         answered += 1
     if not first:
         raise LadError("Standard input has no rows of data; send CSV text, one row to a line.")

@@ -1,19 +1,66 @@
 """One row's way through a stream: fill its gaps, add rolling features, judge it, watch the alarms."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numba import njit
+from pydantic import Field, model_validator
 
 from lad_core.data.lengths import is_length, seconds_in
+from lad_core.detectors import DETECTORS
+from lad_core.detectors.online import row_by_row
 from lad_core.errors import LadError
-from lad_core.online.base import ALARMS, LARGEST, OnlineDetector, Status, Step
+from lad_core.online.base import ALARMS, LARGEST, Judgement, OnlineDetector, Status
 from lad_core.online.scan import Scan
-from lad_core.online.settings import DETECTORS, ScanParams, StreamSettings
+from lad_core.online.settings import ScanParams
 from lad_core.online.sources import Stream
+from lad_core.params import Params
 from lad_core.phrases import count, quote
 
 BURST_LEVEL = 0.01  # the chance of a false burst in 100 windows
+
+
+class StreamSettings(Params):
+    """A detector, and what happens to the rows before and after it."""
+
+    detector: str = "ilof"
+    params: dict[str, Any] = Field({}, description="The detector's own settings.")
+    rolling: int = Field(
+        0,
+        ge=0,
+        le=100_000,
+        title="Rolling features",
+        description="Adds each column's distance from its mean over this many earlier rows, and its spread "
+        "over them, so that a value can be odd for its moment. 0: none.",
+    )
+    bursts: int = Field(
+        0,
+        ge=0,
+        le=1_000_000,
+        title="Watch alarms for bursts",
+        description="Marks more alarms within this many rows than chance explains (SCAN). 0: off.",
+    )
+
+    @property
+    def on_events(self) -> bool:
+        return "events" in DETECTORS[self.detector].traits
+
+    @property
+    def has_late_verdicts(self) -> bool:
+        return "late-verdicts" in DETECTORS[self.detector].traits
+
+    def detector_params(self) -> Any:
+        return DETECTORS[self.detector].params.parse(self.params, self.detector)
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        names = [component.name for component in DETECTORS if "online" in component.traits]
+        if self.detector not in names:
+            raise LadError(f"There is no online detector '{self.detector}'; use one of: {', '.join(names)}.")
+        self.detector_params()
+        if self.on_events and (self.rolling or self.bursts):
+            raise LadError("Rolling features and the burst watch do not apply to events; turn them off.")
+        return self
 
 
 class Monitor:
@@ -21,7 +68,7 @@ class Monitor:
 
     def __init__(self, settings: StreamSettings, binned: bool = False) -> None:
         self.settings = settings
-        params, build = settings.detector_params(), DETECTORS[settings.detector].load()
+        params, build = settings.detector_params(), row_by_row(DETECTORS[settings.detector])
         self._on_events = settings.on_events
         self.detector: OnlineDetector = build(params, binned) if self._on_events else build(params)
         self._watch = (
@@ -60,7 +107,7 @@ class Monitor:
     def nbytes(self) -> int:
         return self.detector.nbytes + self._recent.nbytes + (self._watch.nbytes if self._watch else 0)
 
-    def step(self, values: np.ndarray) -> tuple[Step, tuple[Any, ...]]:
+    def step(self, values: np.ndarray) -> tuple[Judgement, tuple[Any, ...]]:
         """`values` are features, or an event's time and count, with NaN for what is missing."""
         step = self._judge(values)
         alarm, judged = step.status in ALARMS, step.status in (Status.NORMAL, *ALARMS)
@@ -90,7 +137,7 @@ class Monitor:
             notes.insert(0, f"No row got a verdict: the stream has {rows}, and the warm-up needs {needs}.")
         return notes
 
-    def _judge(self, values: np.ndarray) -> Step:
+    def _judge(self, values: np.ndarray) -> Judgement:
         if not self.rows:
             self._latest = np.full(len(values), np.nan)
             self._recent = np.zeros((self.settings.rolling, len(values)))
@@ -100,19 +147,19 @@ class Monitor:
             row, filled = self._latest, _carry_forward(values, self._latest)
         if filled < 0:
             self._skipped += 1
-            return Step(self.rows, Status.SKIPPED)
+            return Judgement(self.rows, Status.SKIPPED)
         self._filled += filled
         if len(self._recent):
             row = _with_rolling_features(row, self._recent, self._rolled)
             self._rolled += 1
             if self._rolled <= len(self._recent):
-                return Step(self.rows, Status.WARMING_UP)
+                return Judgement(self.rows, Status.WARMING_UP)
         number, status, score, threshold, p_value, settled = self.detector.step(row)
         if status == Status.ORANGE:
             self._orange[number] = self.rows
         if settled:
             settled = self._orange.pop(settled[0]), settled[1]
-        return Step(self.rows, status, score, threshold, p_value, settled)
+        return Judgement(self.rows, status, score, threshold, p_value, settled)
 
 
 @njit(cache=True)

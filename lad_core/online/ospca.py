@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from lad_core.online.base import RowDetector, Status, Step
+from lad_core.online.base import Judgement, RowDetector, Status
 from lad_core.online.principal_direction import PrincipalDirection
-from lad_core.online.settings import PcaParams
+from lad_core.online.settings import OspcaParams
 
 RIVALLED = 0.75  # the second variance as a share of the first
 
 
 class OversamplingPca(RowDetector):
-    def __init__(self, params: PcaParams | None = None) -> None:
-        self.params = params = params or PcaParams()
+    def __init__(self, params: OspcaParams | None = None) -> None:
+        self.params = params = params or OspcaParams()
         super().__init__(params, params.warmup)
 
     @property
@@ -44,16 +44,16 @@ class OversamplingPca(RowDetector):
     def _learn(self, row: np.ndarray) -> None:
         self.model.learn(row)
 
-    def _step(self, row: np.ndarray) -> Step:
+    def _step(self, row: np.ndarray) -> Judgement:
         score = self._score(row)
         if score <= self._threshold:
             self._alarms_in_a_row = 0
             self.model.learn(row)
-            return Step(self.seen, Status.NORMAL, score, self._threshold)
+            return Judgement(self.seen, Status.NORMAL, score, self._threshold)
         self._alarms_in_a_row += 1
         if self._alarms_in_a_row == self.params.refit_after:
             self.refit()
-        return Step(self.seen, Status.RED, score, self._threshold)
+        return Judgement(self.seen, Status.RED, score, self._threshold)
 
     def _model_bytes(self) -> int:
         return self.model.nbytes

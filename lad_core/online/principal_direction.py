@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lad_core.online.settings import PcaModel
+from lad_core.online.settings import OspcaParams
 from lad_core.online.vectors import dot, kernel
 
 POWER_ROUNDS = 500
@@ -10,7 +10,7 @@ AT_REST = 1e-24  # a squared step this small ends the power iteration
 
 
 class PrincipalDirection:
-    def __init__(self, rows: np.ndarray, params: PcaModel) -> None:
+    def __init__(self, rows: np.ndarray, params: OspcaParams) -> None:
         """Fit, drop the rows that turn the direction most, and fit again."""
         self.params = params
         self._fit(rows)

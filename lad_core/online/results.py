@@ -11,8 +11,7 @@ from lad_core.arrays import runs_of
 from lad_core.errors import LadError
 from lad_core.metrics import cell_metrics
 from lad_core.online.base import ALARMS, Status
-from lad_core.online.monitor import Monitor
-from lad_core.online.settings import StreamSettings
+from lad_core.online.monitor import Monitor, StreamSettings
 from lad_core.online.sources import Stream
 from lad_core.phrases import count
 

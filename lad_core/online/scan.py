@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaincinv
 
 from lad_core.errors import LadError
-from lad_core.online.base import OnlineDetector, Status, Step
+from lad_core.online.base import Judgement, OnlineDetector, Status
 from lad_core.online.naus import burst_probability, critical_count
 from lad_core.online.settings import ScanParams
 
@@ -86,11 +86,11 @@ class Scan(OnlineDetector):
         while len(self._events) > 1 and time - self._events[0][0] >= self.window - self._slack():
             self.count -= self._events.popleft()[1]
 
-    def step(self, row: ArrayLike) -> Step:
+    def step(self, row: ArrayLike) -> Judgement:
         self.learn(row)  # the event counts in its own window, but not in the baseline
         mean, alpha = self.expected, self.params.alpha
         if math.isnan(mean) or (self._binned and self._bin == math.inf):
-            return Step(self.seen - 1, Status.WARMING_UP)
+            return Judgement(self.seen - 1, Status.WARMING_UP)
         if self._baseline.uneven:
             self.notes["uneven"] = (
                 "The counts vary more than those of a steady random process, so there will be more alarms "
@@ -98,7 +98,7 @@ class Scan(OnlineDetector):
             )
         chance = burst_probability(self.count, mean, self._windows)
         status = Status.RED if chance <= alpha else Status.NORMAL
-        return Step(self.seen - 1, status, 0.0 - math.log10(chance), -math.log10(alpha), chance)
+        return Judgement(self.seen - 1, status, 0.0 - math.log10(chance), -math.log10(alpha), chance)
 
     def _checked(self, row: ArrayLike) -> tuple[float, int]:
         try:

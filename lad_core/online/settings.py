@@ -1,13 +1,22 @@
-"""The online detectors and what each takes. Importing this imports none of their code."""
+"""What each online detector takes. Importing this imports none of their code."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from lad_core.data.lengths import is_length, seconds_in
 from lad_core.errors import LadError
 from lad_core.params import Params
-from lad_core.registry import Component, Registry
+
+# Marks a setting that only a stream uses: an experiment scales the rows and sets the threshold itself.
+STREAM: dict[str, JsonValue] = {"stream": True}
 
 
 def _in_seconds(value: Any) -> Any:
@@ -23,12 +32,22 @@ Window = Annotated[
 ]
 Warmup = Annotated[
     int,
-    Field(ge=2, le=20_000, title="Warm-up rows", description="The first rows, which are learned unjudged."),
+    Field(
+        ge=2,
+        le=20_000,
+        title="Warm-up rows",
+        description="The first rows, which are learned unjudged.",
+        json_schema_extra=STREAM,
+    ),
 ]
 Calibration = Annotated[
     int,
     Field(
-        ge=1, le=100_000, title="Calibration rows", description="How many recent scores set the threshold."
+        ge=1,
+        le=100_000,
+        title="Calibration rows",
+        description="How many recent scores set the threshold.",
+        json_schema_extra=STREAM,
     ),
 ]
 
@@ -72,13 +91,22 @@ class RowParams(Params):
         le=0.5,
         title="False-alarm level",
         description="The share of a steady stream's rows that may raise an alarm.",
+        json_schema_extra=STREAM,
     )
     scale: Literal["standard", "none"] = Field(
         "standard",
         title="Scaling",
         description="'standard' gives each column mean 0 and spread 1 on the warm-up rows; "
         "'none' leaves values as they are.",
+        json_schema_extra=STREAM,
     )
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A stream's settings are written only if given, or an experiment's spec would seem to use them."""
+        fields = type(self).model_fields
+        unused = {name for name in fields if fields[name].json_schema_extra == STREAM} - self.model_fields_set
+        return {name: value for name, value in dump(self).items() if name not in unused}
 
 
 class RankedParams(RowParams):
@@ -94,9 +122,19 @@ class RankedParams(RowParams):
         return self
 
 
-class LofModel(Params):
+class IlofParams(RankedParams):
     k: Neighbours = 20
     window: Window = 1_000
+    # Longer than KEAD's: it costs no warm-up, and old factors stay comparable.
+    calibration: Calibration = 2_000
+    warmup: Warmup = 200
+    repeats: Literal["auto", "skip", "keep"] = Field(
+        "auto",
+        title="Repeated rows",
+        description="'skip' stores identical rows once, so a stuck sensor does no harm; 'keep' is plain LOF. "
+        "'auto' skips, unless scale is 'none'.",
+        json_schema_extra=STREAM,
+    )
 
     @model_validator(mode="after")
     def _window_holds_the_neighbours(self) -> Self:
@@ -108,20 +146,7 @@ class LofModel(Params):
         return self
 
 
-class LofParams(RankedParams, LofModel):
-    calibration: Calibration = (
-        2_000  # longer than KEAD's: it costs no warm-up, and old factors stay comparable
-    )
-    warmup: Warmup = 200
-    repeats: Literal["auto", "skip", "keep"] = Field(
-        "auto",
-        title="Repeated rows",
-        description="'skip' stores identical rows once, so a stuck sensor does no harm; 'keep' is plain LOF. "
-        "'auto' skips, unless scale is 'none'.",
-    )
-
-
-class KeadModel(Params):
+class KeadParams(RankedParams):
     window: Window = 500
     bandwidth: float | None = Field(
         None,
@@ -140,18 +165,16 @@ class KeadModel(Params):
     dictionary: int = Field(
         100, ge=1, le=1_000, title="Dictionary size", description="The most rows the dictionary holds."
     )
-
-
-class KeadParams(RankedParams, KeadModel):
     lag: int = Field(
         20,
         ge=1,
         title="Rows until the final decision",
         description="An orange row turns red or is cleared this many rows later (at most window − 1).",
+        json_schema_extra=STREAM,
     )
 
 
-class PcaModel(Params):
+class OspcaParams(RowParams):
     form: Literal["online", "power", "exact"] = Field(
         "online",
         title="Form",
@@ -171,91 +194,11 @@ class PcaModel(Params):
         title="Cleaning",
         description="The share of the first rows, the most unusual, that is left out of the fit.",
     )
-
-
-class PcaParams(RowParams, PcaModel):
     warmup: Warmup = 500
     refit_after: int = Field(
         0,
         ge=0,
         title="Refit after",
         description="Warm up afresh after this many alarms in a row, to accept a lasting change. 0: never.",
+        json_schema_extra=STREAM,
     )
-
-
-DETECTORS = Registry(
-    "online detector",
-    "lad_lab.online_detectors",
-    [
-        Component(
-            "ilof",
-            "Incremental LOF",
-            "Flags a row that lies in a thinner spot than its neighbours among the recent rows.",
-            "lad_core.online.ilof:IncrementalLof",
-            LofParams,
-        ),
-        Component(
-            "kead",
-            "KEAD",
-            "Flags a row that few recent rows resemble, and clears it if similar rows follow.",
-            "lad_core.online.kead:Kead",
-            KeadParams,
-            traits=("late-verdicts",),
-        ),
-        Component(
-            "ospca",
-            "osPCA",
-            "Flags a row that would turn the main direction of the data.",
-            "lad_core.online.ospca:OversamplingPca",
-            PcaParams,
-        ),
-        Component(
-            "scan",
-            "SCAN statistic",
-            "Flags more events in a short time than their normal rate explains.",
-            "lad_core.online.scan:Scan",
-            ScanParams,
-            traits=("events",),
-        ),
-    ],
-)
-
-
-class StreamSettings(Params):
-    """A detector, and what happens to the rows before and after it."""
-
-    detector: str = "ilof"
-    params: dict[str, Any] = Field({}, description="The detector's own settings.")
-    rolling: int = Field(
-        0,
-        ge=0,
-        le=100_000,
-        title="Rolling features",
-        description="Adds each column's distance from its mean over this many earlier rows, and its spread "
-        "over them, so that a value can be odd for its moment. 0: none.",
-    )
-    bursts: int = Field(
-        0,
-        ge=0,
-        le=1_000_000,
-        title="Watch alarms for bursts",
-        description="Marks more alarms within this many rows than chance explains (SCAN). 0: off.",
-    )
-
-    @property
-    def on_events(self) -> bool:
-        return "events" in DETECTORS[self.detector].traits
-
-    @property
-    def has_late_verdicts(self) -> bool:
-        return "late-verdicts" in DETECTORS[self.detector].traits
-
-    def detector_params(self) -> Any:
-        return DETECTORS[self.detector].params.parse(self.params, self.detector)
-
-    @model_validator(mode="after")
-    def _fit_together(self) -> Self:
-        self.detector_params()
-        if self.on_events and (self.rolling or self.bursts):
-            raise LadError("Rolling features and the burst watch do not apply to events; turn them off.")
-        return self

@@ -80,7 +80,8 @@ def _picker(
 
 
 def detectors_form() -> None:
-    own, pyod = ([c.name for c in DETECTORS if ("pyod" in c.traits) == wanted] for wanted in (False, True))
+    offered = [c for c in DETECTORS if "events" not in c.traits]
+    own, pyod = ([c.name for c in offered if ("pyod" in c.traits) == wanted] for wanted in (False, True))
     _picker(st.pills, "detectors", "Detectors", own, DETECTORS, selection_mode="multi", wrap=True)
     _picker(
         st.multiselect,

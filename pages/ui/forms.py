@@ -34,10 +34,14 @@ def params_form(
     save: Callable[[str, Any], None],
     key: str,
     only: Collection[str] | None = None,
+    stream: bool = False,
 ) -> None:
-    """A widget for each field of `model`, in the current container. `save(name, None)` means the default."""
+    """A widget for each field of `model`, in the current container. `save(name, None)` means the default.
+
+    Fields that only a stream uses are shown if `stream` is set.
+    """
     for name, field in _fields(model).items():
-        if only is None or name in only:
+        if (only is None or name in only) and (stream or not field.get("stream")):
             _field(field, values.get(name, field.get("default")), partial(save, name), f"{key}-{name}")
 
 

@@ -7,7 +7,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from lad_core.online.base import Status
 from lad_core.online.ilof import IncrementalLof
 from lad_core.online.lof_window import LofWindow
-from lad_core.online.settings import LofParams
+from lad_core.online.settings import IlofParams
 
 
 def window_of(points, k=2, size=100):
@@ -51,7 +51,7 @@ def test_frozen_scores():
 
 def test_plain_lof_keeps_the_huge_score_beside_duplicates_and_warns():
     assert window_of([0, 0, 0, 1]).factors() == pytest.approx([1, 1, 1, 1e10], rel=1e-6)
-    detector = IncrementalLof(LofParams(k=2, scale="none"))
+    detector = IncrementalLof(IlofParams(k=2, scale="none"))
     assert [detector.step([x]).score for x in (0, 0, 0, 1)][2:] == pytest.approx([1, 1e10], rel=1e-6)
     assert "repeats" in detector.notes
 

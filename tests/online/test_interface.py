@@ -11,19 +11,21 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
+from lad_core.detectors import DETECTORS
+from lad_core.detectors.online import row_by_row
 from lad_core.errors import LadError
 from lad_core.online.base import ALARMS
-from lad_core.online.lifelong import COMPONENTS
 from lad_core.online.principal_direction import PrincipalDirection
 from lad_core.online.ranks import RecentScores
-from lad_core.online.settings import DETECTORS, PcaModel
+from lad_core.online.settings import OspcaParams
 
-each_detector = pytest.mark.parametrize("name", ["ilof", "kead", "ospca"])
-each_adapter = pytest.mark.parametrize("component", COMPONENTS, ids=lambda component: component.name)
+NAMES = ["ilof", "kead", "ospca"]
+each_detector = pytest.mark.parametrize("name", NAMES)
+each_adapter = pytest.mark.parametrize("component", [DETECTORS[name] for name in NAMES], ids=NAMES)
 
 
 def build(name, **settings):
-    return DETECTORS[name].load()(DETECTORS[name].params.parse(settings))
+    return row_by_row(DETECTORS[name])(DETECTORS[name].params.parse(settings))
 
 
 def fitted(component, rows):
@@ -140,9 +142,20 @@ def test_few_different_rows_are_enough(component, rows):
     assert np.isfinite([*detector.score(normal_rows(5, seed=1)), *detector.held_out_scores(rows)]).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [("ilof", "k window"), ("kead", "window bandwidth nu dictionary"), ("ospca", "form ratio clean")],
+)
+def test_an_experiment_is_shown_only_the_settings_that_it_uses(name, own):
+    params = DETECTORS[name].params
+    fields = params.model_json_schema()["properties"]
+    assert [key for key in fields if not fields[key].get("stream")] == own.split() == [*params().model_dump()]
+    assert params(alpha=0.02).model_dump()["alpha"] == 0.02
+
+
 def test_listing_the_detectors_imports_no_heavy_library():
     heavy = {"numba", "scipy", "pandas", "sklearn"}
-    code = f"import sys, lad_core.online.lifelong; print({heavy} & set(sys.modules))"
+    code = f"import sys, lad_core.detectors; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -160,7 +173,7 @@ def test_reference_figures_on_public_data(shared, file, agreement, exact, online
     rows, labels = (data["X"] - data["X"].mean(axis=0)) / data["X"].std(axis=0), data["y"]
     for ratio, expected in zip((0.1, 0.01), agreement, strict=True):
         both = [
-            PrincipalDirection(rows, PcaModel(form=form, ratio=ratio, clean=0)).scores(rows)
+            PrincipalDirection(rows, OspcaParams(form=form, ratio=ratio, clean=0)).scores(rows)
             for form in ("exact", "online")
         ]
         assert spearmanr(*both).statistic == pytest.approx(expected, abs=1e-3)

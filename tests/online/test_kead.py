@@ -6,13 +6,13 @@ from lad_core.errors import LadError
 from lad_core.online.base import Status
 from lad_core.online.kead import Kead
 from lad_core.online.kernel_dictionary import KernelDictionary
-from lad_core.online.settings import KeadModel, KeadParams
+from lad_core.online.settings import KeadParams
 
 
 def trace(rows, **settings):
     """tau before learning, delta and the dictionary afterwards, for each row."""
     rows = np.array(rows, dtype=float).reshape(len(rows), -1)
-    model = KernelDictionary(rows, KeadModel(bandwidth=1, **settings))
+    model = KernelDictionary(rows, KeadParams(bandwidth=1, **settings))
     steps = [
         (model.densities(row[None])[0] if model.learned else np.nan, model.learn(row), model.elements.copy())
         for row in rows

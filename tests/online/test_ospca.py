@@ -4,7 +4,7 @@ import pytest
 from lad_core.online.base import Status
 from lad_core.online.ospca import OversamplingPca
 from lad_core.online.principal_direction import PrincipalDirection
-from lad_core.online.settings import PcaModel, PcaParams
+from lad_core.online.settings import OspcaParams
 
 CROSS = np.array([[2.0, 0], [-2, 0], [0, 1], [0, -1]])
 
@@ -23,13 +23,13 @@ def stretched(count, seed=0):
     ],
 )
 def test_check_values(form, expected):
-    model = PrincipalDirection(CROSS, PcaModel(form=form, clean=0))
+    model = PrincipalDirection(CROSS, OspcaParams(form=form, clean=0))
     queries = np.array([[1.0, 1], [3, 4], [100, 0], [0, 3], [0, 5]])
     assert model.scores(queries) == pytest.approx(expected, rel=1e-6)
 
 
 def test_learning_one_row():
-    model = PrincipalDirection(CROSS, PcaModel(clean=0))
+    model = PrincipalDirection(CROSS, OspcaParams(clean=0))
     model.learn(np.array([1.0, 1]))
     assert (model.count, model.mean.tolist()) == (5, [0.2, 0.2])
     assert np.abs(model.pull) == pytest.approx([9, 1])
@@ -39,7 +39,7 @@ def test_learning_one_row():
 @pytest.mark.parametrize("form", ["power", "exact"])
 def test_learned_row_by_row_it_equals_really_adding_copies(form):
     rows, query = stretched(200), np.array([5.0, -3, 4, 1])
-    model = PrincipalDirection(rows[:50], PcaModel(form=form, clean=0))
+    model = PrincipalDirection(rows[:50], OspcaParams(form=form, clean=0))
     for row in rows[50:]:
         model.learn(row)
     before, after = (
@@ -51,14 +51,16 @@ def test_learned_row_by_row_it_equals_really_adding_copies(form):
 def test_cleaning_keeps_outliers_in_the_warm_up_from_turning_the_direction():
     rows = stretched(500)
     rows[:10] = [25, -5, 10, 10]
-    along = [abs(PrincipalDirection(rows, PcaModel(clean=clean)).direction.sum() / 2) for clean in (0, 0.05)]
+    along = [
+        abs(PrincipalDirection(rows, OspcaParams(clean=clean)).direction.sum() / 2) for clean in (0, 0.05)
+    ]
     assert along[0] < 0.99 < along[1]
 
 
 def test_false_alarms_are_near_the_level():
     alarms = 0
     for seed in range(20):  # one warm-up alone sets the threshold too roughly
-        detector = OversamplingPca(PcaParams(alpha=0.05))
+        detector = OversamplingPca(OspcaParams(alpha=0.05))
         alarms += sum(detector.step(row).status == Status.RED for row in stretched(1500, seed))
     assert 0.03 < alarms / 20_000 < 0.07
 
@@ -68,7 +70,7 @@ def test_a_lasting_change_alarms_until_a_refit():
     rows[1000:] += [40, 0, 15, 10]
 
     def late_alarms(**settings):
-        detector = OversamplingPca(PcaParams(**settings))
+        detector = OversamplingPca(OspcaParams(**settings))
         return np.mean([detector.step(row).status == Status.RED for row in rows][2000:])
 
     assert late_alarms() == 1
@@ -78,7 +80,7 @@ def test_a_lasting_change_alarms_until_a_refit():
 @pytest.mark.parametrize("form", ["online", "power", "exact"])
 @pytest.mark.parametrize("rows", [np.full((40, 3), 0.1), np.arange(40.0)[:, None]])
 def test_no_variance_or_one_feature_scores_zero_and_warns(form, rows):
-    detector = OversamplingPca(PcaParams(form=form, warmup=20))
+    detector = OversamplingPca(OspcaParams(form=form, warmup=20))
     steps = [detector.step(row) for row in rows]
     assert {(step.status, step.score) for step in steps[20:]} == {(Status.NORMAL, 0)}
     assert "mean nothing" in detector.notes["blind"]

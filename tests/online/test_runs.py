@@ -10,10 +10,11 @@ from sklearn.metrics import roc_auc_score
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.online.generated import DEMOS
+from lad_core.online.monitor import StreamSettings
 from lad_core.online.ospca import OversamplingPca
 from lad_core.online.recurring import CONTENDERS, demo_scenario, plan_returns, recurring_stream, run_contest
 from lad_core.online.results import StreamRun, run_stream
-from lad_core.online.settings import PcaParams, StreamSettings
+from lad_core.online.settings import OspcaParams
 from lad_core.online.sources import Stream, stream_from_table
 from lad_core.reading.table import table_from_frame
 from lad_core.reporting.images import chart_image, chart_spec
@@ -50,7 +51,7 @@ def test_rolling_features_are_those_of_the_rows_before():
     frame = readings(80)
     earlier = frame.shift().rolling(6)
     features = np.hstack([frame, frame - earlier.mean(), earlier.std(ddof=0)])[6:]
-    detector = OversamplingPca(PcaParams(warmup=30))
+    detector = OversamplingPca(OspcaParams(warmup=30))
     expected = [np.nan] * 6 + [detector.step(row).score for row in features]
     np.testing.assert_allclose(run(frame, "ospca", rolling=6, params={"warmup": 30}).table["score"], expected)
 
