@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from filelock import FileLock
+
 from lad_core.data.catalogue import Entry, RemoteFile
 from lad_core.errors import LadError
 from lad_core.files import checksum, home
@@ -29,8 +31,6 @@ def is_available(entry: Entry) -> bool:
 
 def fetch(entry: Entry, progress: Progress | None = None) -> list[Path]:
     """The entry's files, downloaded unless they are there already."""
-    from filelock import FileLock
-
     folder = folder_of(entry)
     if not is_available(entry):
         folder.mkdir(parents=True, exist_ok=True)

@@ -17,10 +17,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
-from lad_core.online.base import Status, Step
-from lad_core.online.monitor import Monitor
-from lad_core.online.settings import ColumnChoices, StreamSettings
+from lad_core.online.base import Judgement, Status
+from lad_core.online.monitor import Monitor, StreamSettings
 from lad_core.online.sources import stream_from_table
 from lad_core.phrases import count, quote
 from lad_core.reading import layout, numbers
@@ -36,8 +36,7 @@ NAME = "standard input"
 def answer_lines(
     lines: Iterable[str],
     settings: StreamSettings,
-    choices: ColumnChoices,
-    options: ReadOptions,
+    options: DataSpec,
     tell: Callable[[str], None],
 ) -> Iterator[list[Any]]:
     """Yield the output's header, then one row for each row read. `tell` gets the notes."""
@@ -45,7 +44,7 @@ def answer_lines(
     late = ["settled_row", "settled_status"] if settings.has_late_verdicts else []
     yield ["row", "score", "status", "threshold", "p_value", *monitor.extra_columns, *late]
 
-    def cells(step: Step, extras: tuple[Any, ...]) -> list[Any]:
+    def cells(step: Judgement, extras: tuple[Any, ...]) -> list[Any]:
         score, *rest = (None if math.isnan(v) else v for v in (step.score, step.threshold, step.p_value))
         settled = (step.settled[0] + 1, step.settled[1]) if step.settled else (None,) * len(late)
         return [step.row + 1, score, step.status, *rest, *extras, *settled]
@@ -57,7 +56,7 @@ def answer_lines(
         first.append(row)
         if len(first) >= min(monitor.detector.unjudged, MOST_FIRST_ROWS):
             break
-        yield cells(Step(answered, Status.WARMING_UP), (None,) * len(monitor.extra_columns))
+        yield cells(Judgement(answered, Status.WARMING_UP), (None,) * len(monitor.extra_columns))
         answered += 1
     if not first:
         raise LadError("Standard input has no rows of data; send CSV text, one row to a line.")
@@ -68,7 +67,7 @@ def answer_lines(
             "Standard input has text above its data; send only the header and the rows, or a file."
         )
     # Labels only have to be kept from the detector here, so their classes do not matter.
-    stream = stream_from_table(table, choices.model_copy(update={"normal": []}), settings.on_events)
+    stream = stream_from_table(table, options.model_copy(update={"normal": []}), settings.on_events)
     if (np.diff(stream.positions) < 0).any():
         raise LadError("Standard input is not in order of time and cannot be sorted; pass it as a file.")
     for note in stream.notes:

@@ -4,8 +4,8 @@ import pytest
 
 from lad_core.data import catalogue
 from lad_core.data.dataset import load_dataset
-from lad_core.data.download import checksum
 from lad_core.data.spec import DataSpec
+from lad_core.files import checksum
 from lad_core.reading.table import read_table
 
 
