@@ -98,7 +98,7 @@ DETECTORS = Registry(
         Component(
             "kead",
             "KEAD",
-            "Flags rows that few of the latest rows resemble, by a kernel density kept as a small dictionary.",
+            "Flags rows that few of the latest rows resemble, by a kernel density kept in a dictionary.",
             "lad_core.detectors.online:KeadAdapter",
             KeadParams,
             ("incremental", "online", "late-verdicts"),

@@ -1,5 +1,7 @@
 """Numbers as people write them: decimal commas, thousands marks, units and markers for missing values."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -101,3 +103,17 @@ def parse_numbers(text: pa.Array, decimal: str) -> np.ndarray:
     digits = pc.replace_substring(digits, ",", ".")
     values = pc.if_else(matches(text, pattern(decimal)), digits, None).cast(pa.float64())
     return np.where(matches(text, INFINITE), np.inf, values.to_numpy(zero_copy_only=False))
+
+
+def parse_number(cell: str, decimal: str | None) -> float:
+    """One cell, for rows that arrive singly. A plain one skips the slower rules for whole columns."""
+    if decimal != "," or "." not in cell:
+        with suppress(ValueError):
+            return float(cell.replace(",", ".") if decimal == "," else cell)
+    if cell.lower() in ("true", "false"):
+        return float(cell.lower() == "true")
+    text = bare(pa.array([cell]))
+    decimal = decimal or evident_mark(text)
+    if decimal is None and "," in cell and matches(text, pattern(",")).any():
+        raise ambiguous(cell)
+    return parse_numbers(text, decimal or ".").item()

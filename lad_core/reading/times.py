@@ -1,9 +1,15 @@
 """Dates and times written as text or as numbers."""
 
+import re
 import warnings
+from contextlib import suppress
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
+
+from lad_core.errors import LadError
+from lad_core.phrases import quote
 
 DAY = 86_400  # seconds
 
@@ -39,6 +45,21 @@ def parse_times(text: pd.Series, day_first: bool | None) -> tuple[pd.Series, boo
     # Both fit. Swapping day and month scatters neighbouring days over the year.
     closer = bool(by_day.max() - by_day.min() <= by_month.max() - by_month.min())
     return (by_day if closer else by_month), closer
+
+
+def is_time_text(cell: str) -> bool:
+    return bool(re.match(TIME, cell))
+
+
+def parse_time(cell: str, day_first: bool | None) -> float:
+    """One cell as seconds since 1970, for rows that arrive singly. No other row shows the day's place."""
+    with suppress(ValueError):
+        time = datetime.fromisoformat(cell)
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    times, guess = parse_times(pd.Series([cell], dtype="str"), day_first)
+    if guess is not None:
+        raise LadError(f"{quote(cell)} may put the day or the month first; add --day-first or --month-first.")
+    return as_seconds(times).item()
 
 
 def _parse(text: pd.Series, day_first: bool) -> pd.Series:

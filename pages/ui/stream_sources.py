@@ -9,9 +9,9 @@ import streamlit as st
 
 from lad_core.data import catalogue, download
 from lad_core.data.dataset import is_ready
+from lad_core.data.generated_streams import DEMOS
 from lad_core.data.labels import classes_of
 from lad_core.data.spec import DataSpec
-from lad_core.online.generated import DEMOS
 from lad_core.online.recurring import recurring_stream
 from lad_core.online.sources import Stream, stream_from_table
 from lad_core.reading.table import Table

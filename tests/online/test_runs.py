@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from lad_core.data.generated_streams import DEMOS
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
-from lad_core.online.generated import DEMOS
 from lad_core.online.monitor import StreamSettings
 from lad_core.online.ospca import OversamplingPca
 from lad_core.online.recurring import CONTENDERS, demo_scenario, plan_returns, recurring_stream, run_contest

@@ -108,6 +108,15 @@ def test_a_mistake_ends_in_one_message(words, stdin, message):
     assert message in result.stderr.splitlines()[-1]
 
 
+def test_a_length_with_a_unit_means_the_same_for_any_unix_time():
+    seconds = 1_700_000_000 + np.random.default_rng(0).integers(1, 120, 300).cumsum()
+    texts = [pd.DataFrame({"ts": seconds * unit}).to_csv(index=False) for unit in (1, 1000)]
+    expected = [((t - 600 < seconds) & (seconds <= t)).sum() for t in seconds]
+    for text in texts:
+        counts = output("--detector", "scan", "--set", "window=10min", stdin=text)["count"]
+        assert counts.tolist()[200:] == expected[200:]
+
+
 def test_the_input_is_not_overwritten(tmp_path):
     (tmp_path / "in.csv").write_text("x\n1\n2\n")
     assert "overwrite" in lad(tmp_path / "in.csv", *CHECK, "--out", tmp_path / "in.csv").stderr
