@@ -11,7 +11,7 @@ from lad_core.errors import LadError
 from lad_core.reading.table import Table
 from pages.ui import session
 from pages.ui.data_cache import cached_dataset, cached_table
-from pages.ui.data_roles import columns_form, label_form
+from pages.ui.data_roles import columns_form, label_form, time_form
 from pages.ui.data_source import reading_form, source_picker
 from pages.ui.layout import header, next_step, showing_errors
 from pages.ui.text import plain
@@ -20,7 +20,8 @@ PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
 WHAT_WORKS = {
     "A labelled table": "One column marks the anomalies, with 0 and 1 or with class names. It is used to "
     "measure the detectors; they never see it.",
-    "A table without labels": "Anomalies can be generated from your own rows. Every result then says so.",
+    "A table without labels": "With a time column, you see the alarms along it. Anomalies can also be "
+    "generated from your own rows; every result then says so.",
     "A ready scenario": "A table with label, concept_id, "
     "concept_name and split is recognised and used as it is.",
 }
@@ -37,13 +38,19 @@ def summary(spec: DataSpec) -> Dataset | None:
         st.warning(plain(re.sub(r" \(\w+ = [^)]*\)", "", str(error))), icon=":material/help:")
         return None
     with top:
-        next_step("scenario", "Next: see the scenario" if is_ready(spec) else "Next: build a scenario")
+        if not dataset.has_anomalies:  # a scenario needs some, a backtest none
+            next_step("experiment", "Next: choose detectors")
+        else:
+            next_step("scenario", "Next: see the scenario" if is_ready(spec) else "Next: build a scenario")
     anomalies = int(dataset.anomalous.sum())
     with st.container(horizontal=True):
         st.metric("Rows", f"{len(dataset.frame):,}", border=True)
         st.metric("Features", f"{len(dataset.features):,}", border=True)
-        st.metric("Normal rows", f"{len(dataset.frame) - anomalies:,}", border=True)
-        st.metric("Anomalies", f"{anomalies:,}", border=True)
+        if dataset.label or dataset.has_anomalies:
+            st.metric("Normal rows", f"{len(dataset.frame) - anomalies:,}", border=True)
+            st.metric("Anomalies", f"{anomalies:,}", border=True)
+        else:
+            st.metric("Labels", "None", border=True)
     if dataset.generated:
         st.caption(f":material/auto_awesome: {plain(dataset.generated)}")
     return dataset
@@ -95,6 +102,9 @@ def details(spec: DataSpec, table: Table) -> None:
             ready_notice(spec)
         else:
             label_form(table, spec)
+    if not is_ready(spec):
+        with left, st.card("Order in time", icon=":material/schedule:"):
+            time_form(table, spec, dataset)
     with right, st.card("Health check", icon=":material/health_and_safety:"):
         health(dataset)
     with st.card("First rows", icon=":material/table:"):

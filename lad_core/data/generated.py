@@ -1,4 +1,4 @@
-"""The data sets that need no download. Three are generated from simple physical models, with a fixed seed.
+"""The data sets that need no download. The generated ones have physical models and a fixed seed.
 
 A fault bends a relation that holds within a regime, by a few times the sensor noise. The regimes lie much
 further apart than that, so a detector that knows only another regime cannot see the fault.
@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from lad_core.data.pump_station import pump_station
 from lad_core.reading.options import ReadOptions
 from lad_core.reading.table import Table, table_from_frame
 
@@ -153,8 +154,15 @@ def offline_table(name: str, options: ReadOptions) -> Table:
             load_digits(as_frame=True).frame.rename(columns={"target": "digit"}), options, name
         )
 
-    model, interval, faults, regimes = _GENERATED[name]
     random = np.random.default_rng(0)
+    frame = pump_station(random) if name == "pump-station" else _regime_by_regime(name, random)
+    table = table_from_frame(frame.assign(label=frame["fault"] != "none"), options, name)
+    table.not_features.update(regime="it names the true regime", fault="it gives the label away")
+    return table
+
+
+def _regime_by_regime(name: str, random: np.random.Generator) -> pd.DataFrame:
+    model, interval, faults, regimes = _GENERATED[name]
     parts = []
     for regime, conditions in regimes.items():
         draw = _Regime(random, ROWS // len(regimes), faults)
@@ -164,6 +172,4 @@ def offline_table(name: str, options: ReadOptions) -> Table:
     if name == "solar":  # logged around noon, which spreads the rows over a year
         times = times[(times.hour >= 10) & (times.hour < 14)]
     frame.insert(0, "time", times[: len(frame)])
-    table = table_from_frame(frame.assign(label=frame["fault"] != "none"), options, name)
-    table.not_features.update(regime="it names the true regime", fault="it gives the label away")
-    return table
+    return frame

@@ -1,5 +1,6 @@
 """The Data page's forms for the label, the normal classes and each column's role."""
 
+from contextlib import suppress
 from typing import get_args
 
 import pandas as pd
@@ -116,6 +117,46 @@ def _inject_form(spec: DataSpec) -> None:
         )
 
 
+def time_form(table: Table, spec: DataSpec, dataset: Dataset | None) -> None:
+    def pick(role: str, names: list[str], none: str, found: str | None, help: str) -> None:
+        given = getattr(spec, role)
+        with suppress(LadError):  # a name that is not in the table is refused above the form
+            given = given if given is None or given is False else table.column(given)
+        bound(
+            st.selectbox,
+            f"data-{role}",
+            given,
+            lambda new: session.update("data", **{role: new}),
+            role.capitalize(),
+            list(dict.fromkeys([False, *names, given if given is not None else False])),
+            index=None,
+            format_func=lambda name: none if name is False else str(name),
+            placeholder=f"Automatic: {found or none.lower()}" if dataset and given is None else "Automatic",
+            help=help,
+        )
+
+    time, series, label = (dataset.time, dataset.series, dataset.label) if dataset else (None, None, None)
+    times, numbers, categories = (
+        [column.name for column in table.columns if column.kind == kind and column.name != label]
+        for kind in ("time", "number", "category")
+    )
+    with st.container(horizontal=True):
+        pick(
+            "time",
+            times + numbers,
+            "No time",
+            time,
+            "Dates, Unix times or step numbers. With a time, the detectors are also tested in its order.",
+        )
+        pick(
+            "series",
+            [name for name in categories + numbers if name != time],
+            "One series",
+            series,
+            "The column that tells machines or files apart. Each of its values is followed on its own.",
+        )
+
+
 def columns_form(table: Table, spec: DataSpec, dataset: Dataset | None, editable: bool) -> None:
     left_out = dataset.left_out if dataset else {}
     label = dataset.label if dataset else None
@@ -127,6 +168,8 @@ def columns_form(table: Table, spec: DataSpec, dataset: Dataset | None, editable
             _kind_form(table, spec)
 
     def role(name: str) -> str:
+        if dataset and name in (dataset.time, dataset.series) and name in left_out:
+            return "Time" if name == dataset.time else "Series"
         if name in left_out:
             return f"Not a feature: {left_out[name]}"
         return "Label" if name == label else "Feature" if dataset else ""

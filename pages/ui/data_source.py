@@ -184,7 +184,7 @@ def _catalogue() -> None:
             label_visibility="collapsed",
         )
     if name is None:
-        right.caption("The first four work offline. The others are downloaded once.")
+        right.caption("The first five work offline. The others are downloaded once.")
         return
     entry = entries[name]
     right.markdown(plain(entry.summary))

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from hashlib import sha256
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from lad_core.data import catalogue, download
 from lad_core.data.dataset import is_ready, load_dataset, open_table
+from lad_core.data.series import make_series
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 
@@ -31,6 +33,45 @@ def test_generated_faults_show_within_a_regime_but_not_from_another(name):
     )
     assert 0.9 < auc.diagonal().mean() < 0.995
     assert auc[~np.eye(len(auc), dtype=bool)].mean() < 0.65
+
+
+def test_the_pump_station_has_regimes_that_return_and_faults_that_last():
+    from sklearn.covariance import EmpiricalCovariance
+    from sklearn.metrics import roc_auc_score
+
+    data = load_dataset(DataSpec(dataset="pump-station"))
+    frame = data.frame
+    assert (set(data.left_out), len(data.features)) == ({"time", "regime", "fault"}, 8)
+    assert (len(frame), set(frame["time"].diff().dropna())) == (56 * 144, {pd.Timedelta("10min")})
+
+    def runs(name):
+        starts = (frame[name] != frame[name].shift()).cumsum().rename(None)
+        return frame.reset_index().groupby(starts)[[name, "index"]].first().assign(rows=starts.value_counts())
+
+    stays, faults = runs("regime"), runs("fault").query("fault != 'none'")
+    assert stays["rows"].min() >= 144
+    assert stays["regime"].value_counts().min() >= 3
+    assert (stays.groupby("regime")["index"].min() > len(frame) / 2).sum() == 1
+    assert (len(faults), faults["rows"].min(), faults["rows"].max()) == (13, 3, 42)
+    assert faults["index"].min() > 14 * 144
+    for _, rows in frame.groupby("regime"):
+        x, label = rows[data.features], rows["label"] == 1
+        assert x["flow_m3_h"].autocorr() > 0.8
+        assert roc_auc_score(label, EmpiricalCovariance().fit(x[~label]).mahalanobis(x)) > 0.95
+
+
+def test_skab_arrives_in_its_folders_and_each_file_is_a_series(shared, server, monkeypatch):
+    skab, folder = catalogue.entry("skab"), shared / "data" / "skab"
+    server.replies |= {f"/{file.name}": (folder / file.name).read_bytes() for file in skab.files}
+    local = tuple(replace(file, url=f"{server.address}/{file.name}") for file in skab.files)
+    monkeypatch.setattr(catalogue, "ENTRIES", (replace(skab, files=local),))
+    series = make_series(load_dataset(DataSpec(dataset="skab")))
+    assert len(series.parts()) == 34
+    for name, rows in series.parts():
+        expected = pd.read_csv(folder / name, sep=";", parse_dates=["datetime"])
+        np.testing.assert_allclose(series.values[rows], expected.iloc[:, 1:9], rtol=1e-12)
+        assert series.roles["anomaly"][rows].tolist() == expected["anomaly"].tolist()
+        assert series.times(rows).tolist() == expected["datetime"].tolist()
 
 
 def test_an_entry_has_default_classes_that_a_spec_can_replace():

@@ -75,7 +75,7 @@ def test_an_unreadable_upload_costs_no_earlier_work_and_can_be_explained(page, p
 
 
 def test_an_unlabelled_table_gets_generated_anomalies(page, plant):
-    upload(page, plant.drop(columns="label"))
+    upload(page, plant.drop(columns=["label", "time"]))
     assert not can_go_on(page)
     page.toggle(key="data-inject").set_value(True).run()
     assert figures(page)["Anomalies"] == "3"
@@ -110,3 +110,15 @@ def test_a_data_set_is_downloaded_only_on_request(page, remote, server):
     assert not server.requests
     next(button for button in page.button if button.label == "Download").click().run()
     assert figures(page)["Rows"] == "60"
+
+
+def test_the_time_and_the_series_can_be_chosen_and_a_time_makes_labels_optional(page, plant):
+    upload(page, plant.drop(columns="label"))
+    assert page.selectbox(key="data-time").placeholder == "Automatic: time"
+    assert (figures(page)["Labels"], can_go_on(page)) == ("None", True)
+    page.selectbox(key="data-series").select("site").run()
+    assert figures(page)["Features"] == "2"
+    page.selectbox(key="data-time").select(False).run()
+    data = page.session_state["draft"]["data"]
+    assert (data["time"], data["series"], can_go_on(page)) == (False, "site", False)
+    assert "No column stands out as the label" in text(page.warning)
