@@ -11,7 +11,7 @@ import lad_core
 from lad_core.runs.job import Job
 from lad_core.runs.plan import plan
 from lad_core.scenarios import VARIANTS
-from lad_core.scenarios.maker import scenario_maker
+from lad_core.scenarios.maker import Maker
 from lad_core.spec import Spec
 
 CONCEPTS = {"nsl-kdd": 10, "unsw-nb15": 10, "shuttle": 5, "satellite": 5, "magic.gamma": 5, "annthyroid": 5}
@@ -55,11 +55,11 @@ def whole_evaluations(options):
         spec = Spec.from_dict(
             {"data": data_table(options.data, name), "scenario": {"concepts": CONCEPTS.get(name, 5)}}
         )
-        scenario = scenario_maker(spec.data)(spec.scenario, 0)
+        scenario = Maker(spec.data).scenario(spec.scenario, 0)
         for repeat, detector, strategy in product(range(3), options.detectors, ("mste", "concept-memory")):
             alone = Spec.from_dict({"experiment": {"detectors": [detector], "strategies": [strategy]}})
             start = time.perf_counter()
-            Job.of(plan(alone, ""), alone.experiment).run(scenario)
+            Job.of(alone.to_dict(), plan(alone, ""), [scenario]).run()
             seconds[name, repeat, detector, strategy] = time.perf_counter() - start
     table = pd.Series(seconds).groupby(level=[0, 2, 3]).median().groupby(level=[1, 2]).sum().unstack()
     table.loc["all"] = table.sum()

@@ -9,20 +9,19 @@ from typing import Any
 import cloudpickle
 import pandas as pd
 
-from lad_core.data.dataset import frame_checksum, make_dataset
+from lad_core.data.dataset import frame_checksum
 from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
 from lad_core.params import Params
-from lad_core.reading.table import table_from_frame
+from lad_core.reading.table import Table, table_from_frame
 from lad_core.registry import Component
 from lad_core.runs.create import create_run
 from lad_core.runs.results import Results
 from lad_core.runs.runner import execute
 from lad_core.runs.store import Run
-from lad_core.scenarios.build import build_scenario
-from lad_core.scenarios.maker import ScenarioMaker, scenario_maker
+from lad_core.scenarios.maker import Maker
 from lad_core.scenarios.ready import to_table
-from lad_core.spec import Spec
+from lad_core.spec import Spec, with_paths
 from lad_core.workspace import Workspace
 
 SpecLike = Spec | Mapping[str, Any] | str | Path
@@ -38,42 +37,41 @@ def run(
     fresh: bool = False,
 ) -> Results:
     """Run an experiment. Without `out` it goes into the workspace, where the dashboard lists it."""
-    spec = _as_spec(spec)
-    maker, checksum = (None, None) if data is None else _in_memory(spec, data)
+    table = None if data is None else table_from_frame(data)
+    spec = _as_spec(spec, table)
+    maker, checksum = (
+        (None, None) if table is None else (Maker(spec.data, table), frame_checksum(table.frame))
+    )
     folder = Path(out) if out else Workspace.local().new_run_folder()
     return execute(create_run(folder, spec, checksum=checksum, fresh=fresh), jobs, scheduler, maker)
 
 
 def scenario(spec: SpecLike, data: pd.DataFrame | None = None) -> pd.DataFrame:
     """The first seed's scenario as a ready-scenario table, with each row's place in the source."""
-    spec = _as_spec(spec)
-    maker = scenario_maker(spec.data) if data is None else _in_memory(spec, data)[0]
-    return to_table(maker(spec.scenario, spec.experiment.seeds[0]), with_source=True)
+    table = None if data is None else table_from_frame(data)
+    spec = _as_spec(spec, table)
+    return to_table(
+        Maker(spec.data, table).scenario(spec.scenario, spec.experiment.seeds[0]), with_source=True
+    )
 
 
 def open_run(folder: str | Path) -> Results:
     return Results(Run(folder))
 
 
-def _in_memory(spec: Spec, data: pd.DataFrame) -> tuple[ScenarioMaker, str]:
-    if spec.data.files or spec.data.dataset or spec.data.scenario:
+def _as_spec(spec: SpecLike, table: Table | None) -> Spec:
+    if isinstance(spec, Mapping):
+        experiment = dict(spec.get("experiment", {}))
+        if isinstance(experiment.get("detectors"), list | tuple):
+            names: list[str] = []
+            experiment["detectors"] = [_registered(entry, names) for entry in experiment["detectors"]]
+        values = with_paths({**spec, "experiment": experiment}, lambda name: str(Path(name).absolute()))
+        spec = Spec.from_dict(values, table)
+    elif not isinstance(spec, Spec):
+        spec = Spec.load(spec, table)
+    if table is not None and (spec.data.files or spec.data.dataset or spec.data.scenario):
         raise LadError("Both a DataFrame and the spec name the data; give only one.")
-    table = table_from_frame(data)
-    return partial(build_scenario, make_dataset(table, spec.data)), frame_checksum(table.frame)
-
-
-def _as_spec(spec: SpecLike) -> Spec:
-    if isinstance(spec, Spec):
-        return spec
-    if not isinstance(spec, Mapping):
-        return Spec.load(spec)
-    experiment = dict(spec.get("experiment", {}))
-    if isinstance(experiment.get("detectors"), list | tuple):
-        names: list[str] = []
-        experiment["detectors"] = [_registered(entry, names) for entry in experiment["detectors"]]
-    return Spec.from_dict({**spec, "experiment": experiment}).with_paths(
-        lambda name: str(Path(name).absolute())
-    )
+    return spec
 
 
 class _OwnParams(Params):

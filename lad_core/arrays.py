@@ -9,9 +9,13 @@ def spread(rows: np.ndarray) -> np.ndarray:
     return np.where(deviation > 1e-12 * np.abs(rows).max(axis=0), deviation, 0.0)
 
 
-def runs_of(flags: np.ndarray) -> np.ndarray:
-    """The start and the stop of each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+def runs_of(flags: np.ndarray, breaks: np.ndarray | None = None) -> np.ndarray:
+    """The start and the stop of each run of true values. A new run begins wherever `breaks` is true."""
+    joined = flags[1:] & flags[:-1]
+    if breaks is not None:
+        joined &= ~breaks[1:]
+    starts, stops = flags & ~np.append(False, joined), flags & ~np.append(joined, False)
+    return np.column_stack([np.flatnonzero(starts), np.flatnonzero(stops) + 1])
 
 
 def is_read_only(rows: np.ndarray) -> bool:

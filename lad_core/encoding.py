@@ -61,23 +61,30 @@ class Encoder:
             names += [f"{code.column} = {level}" for level in levels] if code.one_hot else [code.column]
         return names
 
+    @property
+    def widths(self) -> list[int]:
+        """How many features each column becomes."""
+        return [len(code.levels or []) + 1 if code.one_hot else 1 for code in self.codes]
+
     def unknown(self, frame: pd.DataFrame) -> np.ndarray:
         """How many of each row's values are missing, or a category that is not told apart."""
         return np.sum([~np.isfinite(code.numbers(frame[code.column])) for code in self.codes], axis=0)
 
     def original(self, row: np.ndarray) -> np.ndarray:
         """An encoded row, or a mean of them, in the columns' own units; an indicator stays a share."""
-        widths = [len(code.levels or []) + 1 if code.one_hot else 1 for code in self.codes]
-        scale, centre = np.repeat([(code.scale, code.centre) for code in self.codes], widths, axis=0).T
+        scale, centre = np.repeat([(code.scale, code.centre) for code in self.codes], self.widths, axis=0).T
         return row * scale + centre
+
+    def require_columns(self, frame: pd.DataFrame) -> None:
+        if missing := [code.column for code in self.codes if code.column not in frame]:
+            listed = ", ".join(f"'{name}'" for name in missing[:10]) + (" and more" if missing[10:] else "")
+            raise LadError(f"The table lacks {listed}, which the run learned from; add or rename the column.")
 
     def transform(
         self, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None), dtype: type = np.float64
     ) -> np.ndarray:
         """Columns are matched by name."""
-        if missing := [code.column for code in self.codes if code.column not in frame]:
-            listed = ", ".join(f"'{name}'" for name in missing[:10]) + (" and more" if missing[10:] else "")
-            raise LadError(f"The table lacks {listed}, which the run learned from; add or rename the column.")
+        self.require_columns(frame)
         columns: np.ndarray = np.zeros((len(self.features), len(frame.index[rows])), dtype)
         place = 0
         for code in self.codes:

@@ -1,23 +1,46 @@
 """The thing that learns. Both protocols, the drill-down and the scoring of new rows all drive one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from lad_core.alarms import Alarms
+from lad_core.arrays import read_only
+from lad_core.detectors.context import Context
 from lad_core.encoding import Encoder
+from lad_core.errors import LadError
 from lad_core.strategies.base import Strategy
 from lad_core.strategies.batch import Batch, Scores
+
+FEWEST_TO_LEARN = 20  # rows; fewer wait for the next period
 
 Rows: TypeAlias = pd.DataFrame | Batch  # as the user's table has them, or already encoded
 
 
+@dataclass(frozen=True)
+class Period:
+    """Rows that follow the last ones in time. Of their labels, only `keep_out` is ever shown."""
+
+    rows: pd.DataFrame
+    after_gap: np.ndarray
+    keep_out: np.ndarray  # rows that are known to be no example of normal
+
+
 @dataclass
 class Learner:
-    """An encoder, and a strategy whose models carry their thresholds. `copy.deepcopy` gives another."""
+    """An encoder, a strategy and a threshold. It is a plain value: `copy.deepcopy` gives another.
+
+    `learn` and `score` take rows in no particular time, and go by each model's own threshold. A series is
+    given period by period to `study` and then to `follow`, which go by the running threshold of `alarms`.
+    """
 
     encoder: Encoder
     strategy: Strategy
+    context: Context | None = None
+    alarms: Alarms | None = None
+    _waiting: list[np.ndarray] = field(default_factory=list, init=False)
 
     def learn(self, rows: Rows) -> None:
         """Take the rows as normal."""
@@ -27,5 +50,48 @@ class Learner:
         """Changes nothing. None where the strategy has no answer."""
         return self.strategy.score(self.encode(rows))
 
-    def encode(self, rows: Rows) -> Batch:
-        return rows if isinstance(rows, Batch) else Batch(self.encoder.transform(rows))
+    def encode(self, rows: Rows, after_gap: np.ndarray | None = None) -> Batch:
+        if isinstance(rows, Batch):
+            return rows
+        encoded = self.encoder.transform(rows)
+        return Batch(self.context.extend(encoded, after_gap)[0] if self.context else encoded)
+
+    def study(self, period: Period, calibrate: bool, last: bool = False) -> None:
+        """Learn a period of the history. To `calibrate`, it is scored first, as if it were new."""
+        assert self.alarms
+        batch, normal = self.advance(period), ~period.keep_out
+        if calibrate and (scores := self.score(batch)):
+            self.alarms.calibrate(self.alarms.ruled(scores.values, period.after_gap)[normal])
+        self._teach(batch.rows[normal], 1 if last else FEWEST_TO_LEARN)
+
+    def follow(self, period: Period) -> tuple[Scores, int]:
+        """Judge a period, and only then learn from it. Also gives how many rows were learned."""
+        assert self.alarms
+        batch, usable = self.advance(period), ~period.keep_out
+        scores = self.score(batch)
+        if scores is None:
+            raise LadError("The strategy gave no scores after learning the history; choose another.")
+        scores = replace(scores, values=self.alarms.ruled(scores.values, period.after_gap))
+        if (threshold := self.alarms.threshold) is not None:
+            scores = replace(scores, thresholds=np.full(len(batch.rows), threshold))
+        if not self.strategy.learns_after_history:
+            return scores, 0
+        return scores, self._teach(
+            self.alarms.admit(batch.rows[usable], scores.values[usable]), FEWEST_TO_LEARN
+        )
+
+    def advance(self, period: Period) -> Batch:
+        """The period's features. The context moves on past it."""
+        rows = self.encoder.transform(period.rows)
+        if self.context:
+            rows, self.context = self.context.extend(rows, period.after_gap)
+        return Batch(read_only(rows), in_time=True)
+
+    def _teach(self, rows: np.ndarray, fewest: int) -> int:
+        self._waiting.append(rows)
+        count = sum(map(len, self._waiting))
+        if count < fewest:
+            return 0
+        self.learn(Batch(read_only(np.concatenate(self._waiting)), in_time=True))
+        self._waiting = []
+        return count

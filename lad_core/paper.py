@@ -4,7 +4,13 @@ from typing import Any
 
 from lad_core import limits
 
-PAPER_SCENARIO = {"sampling": "nearest", "scaling": "paper", "anomaly_share": "paper", "repeats": "split"}
+PAPER_SCENARIO = {
+    "sampling": "nearest",
+    "scaling": "paper",
+    "anomaly_share": "paper",
+    "repeats": "split",
+    "split": "random",
+}
 PAPER_PARAMS: dict[str, dict[str, Any]] = {
     "kmeans": {"starts": 10, "sample": limits.MAX_ROWS},
     "copod": {"frozen": False},

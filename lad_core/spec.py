@@ -3,27 +3,36 @@
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import tomli_w
 from pydantic import Field
 
 from lad_core import limits
 from lad_core.data import catalogue
+from lad_core.data.dataset import Traits, is_ready, read_traits, traits_of
 from lad_core.data.spec import DataSpec
 from lad_core.detectors import DETECTORS
+from lad_core.detectors.choice import split_lookback
 from lad_core.errors import LadError
 from lad_core.paper import PAPER_PARAMS, PAPER_SCENARIO
 from lad_core.params import Params
+from lad_core.protocols.spec import BacktestSpec, Protocol
+from lad_core.reading.table import Table
 from lad_core.registry import Choice
 from lad_core.scenarios.spec import ScenarioSpec, parse_scenario
 from lad_core.strategies import STRATEGIES, Setting, obstacle
 
+TIMED_DEFAULTS = {
+    "detectors": ["temporal", "iforest"],
+    "strategies": ["frozen", "naive", "concept-memory", "mste"],
+}
 RIVALS = {"detectors": ["lof"], "strategies": ["concept-memory", "replay"]}
 RIVAL_SEEDS = 3
 
 
 class ExperimentSpec(Params):
+    protocols: list[Protocol] = Field(["lifelong"], min_length=1)
     detectors: list[Choice] = Field([Choice(name="iforest")], min_length=1, max_length=100)
     strategies: list[Choice] = Field(
         [Choice(name="naive"), Choice(name="mste")], min_length=1, max_length=100
@@ -35,7 +44,7 @@ class ExperimentSpec(Params):
         gt=0,
         lt=1,
         title="False-alarm rate",
-        description="Each model's threshold is set to flag this share of held-out normal rows.",
+        description="The alarm budget: thresholds are set to flag this share of normal rows.",
     )
     batch_size: int = Field(
         256, ge=16, title="Batch size", description="Training rows per batch in the concept-agnostic setting."
@@ -46,12 +55,13 @@ class Spec(Params):
     preset: Literal["paper"] | None = None
     data: DataSpec
     scenario: ScenarioSpec
+    backtest: BacktestSpec
     experiment: ExperimentSpec
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> Self:
-        """Validate, and fill in every default."""
-        for table in ("data", "scenario", "experiment"):
+    def from_dict(cls, values: Mapping[str, Any], rows: Table | None = None) -> Self:
+        """Validate, and fill in every default. Some depend on the data, which may be given as `rows`."""
+        for table in ("data", "scenario", "backtest", "experiment"):
             if not isinstance(values.get(table, {}), Mapping):
                 raise LadError(f"'{table}' must be a table: write [{table}] above its keys.")
         paper = values.get("preset") == "paper"
@@ -60,31 +70,61 @@ class Spec(Params):
         tables = {
             "data": data,
             "scenario": parse_scenario({**sizes, **values.get("scenario", {})}, paper),
-            "experiment": parse_experiment(values.get("experiment", {}), paper),
+            "backtest": BacktestSpec.parse(values.get("backtest", {}), "[backtest]"),
+            "experiment": parse_experiment(experiment_with_defaults(values, rows), paper),
         }
         return cls.parse({**values, **tables})
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, rows: Table | None = None) -> Self:
         """Read a TOML file. Relative paths in it start at its folder."""
         folder = Path(path).absolute().parent
-        spec = cls.from_dict(parse_toml(Path(path).read_bytes()))
-        return spec.with_paths(lambda name: str(folder / Path(name).expanduser()))
-
-    def with_paths(self, change: Callable[[str], str]) -> Self:
-        paths = {
-            "files": [change(name) for name in self.data.files],
-            "scenario": self.data.scenario and change(self.data.scenario),
-        }
-        return self.model_copy(update={"data": self.data.model_copy(update=paths)})
+        values = parse_toml(Path(path).read_bytes())
+        return cls.from_dict(with_paths(values, lambda name: str(folder / Path(name).expanduser())), rows)
 
     def to_dict(self) -> dict[str, Any]:
         values = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        if "backtest" not in self.experiment.protocols and self.backtest == BacktestSpec():
+            del values["backtest"]
         return values | {"data": self.data.model_dump(mode="json", exclude_defaults=True, exclude_none=True)}
 
+    def to_portable(self) -> dict[str, Any]:
+        """With bare file names, for a spec that lies beside the data files."""
+        return with_paths(self.to_dict(), lambda name: Path(name).name)
+
     def to_toml(self) -> str:
-        """For a file that lies beside the data files."""
-        return tomli_w.dumps(self.with_paths(lambda name: Path(name).name).to_dict())
+        return tomli_w.dumps(self.to_portable())
+
+
+def with_paths(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """A spec's values with each file's name changed. That comes first, as defaults depend on the files."""
+    given = values.get("data", {})
+    if not isinstance(given, Mapping):
+        return dict(values)
+    data, changed = DataSpec.parse(given, "[data]"), dict(given)
+    if data.files:
+        changed["files"] = [change(name) for name in data.files]
+    if data.scenario:
+        changed["scenario"] = change(data.scenario)
+    return {**values, "data": changed}
+
+
+def experiment_with_defaults(values: Mapping[str, Any], rows: Table | None = None) -> dict[str, Any]:
+    """A spec's `[experiment]` with the defaults for its data: the one set that pages and files share."""
+    given = dict(values.get("experiment", {}))
+    if "protocols" not in given:
+        data = DataSpec.parse(values.get("data", {}), "[data]")
+        if values.get("preset") == "paper":
+            traits = Traits()
+        else:
+            traits = read_traits(data) if rows is None else traits_of(rows, data)
+        wanted = {"lifelong": traits.labelled, "backtest": traits.timed or bool(values.get("backtest"))}
+        wanted["backtest"] &= not is_ready(data)
+        given["protocols"] = [protocol for protocol, is_wanted in wanted.items() if is_wanted]
+    if isinstance(given["protocols"], str):
+        given["protocols"] = [given["protocols"]]
+    timed = isinstance(given["protocols"], list | tuple) and "backtest" in given["protocols"]
+    return ExperimentSpec().model_dump() | (TIMED_DEFAULTS if timed else {}) | given
 
 
 def paper_sizes(entry: catalogue.Entry | None) -> dict[str, int | None]:
@@ -117,18 +157,20 @@ def with_preset(values: Mapping[str, Any], paper: bool) -> dict[str, Any]:
         "data": data,
         "scenario": scenario,
         "experiment": experiment,
+        **({"backtest": values["backtest"]} if "backtest" in values else {}),
     }
 
 
 def with_rivals(values: Mapping[str, Any]) -> dict[str, Any]:
     """The spec with the usual candidates added to its own, and enough seeds to tell them apart."""
-    experiment, defaults = dict(values.get("experiment", {})), ExperimentSpec().model_dump()
+    experiment, full = dict(values.get("experiment", {})), experiment_with_defaults(values)
     for key, rivals in RIVALS.items():
-        chosen = experiment.get(key, defaults[key])
+        chosen = full[key]
         names = {Choice.model_validate(entry).name for entry in chosen}
         experiment[key] = [*chosen, *(name for name in rivals if name not in names)]
-    seeds = experiment.get("seeds", defaults["seeds"])
-    experiment["seeds"] = [*seeds, *range(max(seeds) + 1, max(seeds) + 1 + RIVAL_SEEDS - len(seeds))]
+    if "backtest" not in full["protocols"]:  # whose verdict does not rest on seeds
+        seeds = full["seeds"]
+        experiment["seeds"] = [*seeds, *range(max(seeds) + 1, max(seeds) + 1 + RIVAL_SEEDS - len(seeds))]
     return {**values, "experiment": experiment}
 
 
@@ -143,7 +185,7 @@ def parse_experiment(values: Mapping[str, Any], paper: bool = False) -> Experime
     spec = ExperimentSpec.parse(values, "[experiment]")
     if len(set(spec.seeds)) < len(spec.seeds):
         raise LadError("[experiment]: a seed is listed twice, which would fake agreement; list each once.")
-    detectors = [choice.resolved(DETECTORS, paper) for choice in spec.detectors]
+    detectors = [_resolved_detector(choice, paper) for choice in spec.detectors]
     strategies = [choice.resolved(STRATEGIES, paper) for choice in spec.strategies]
     for choice in strategies:
         if reason := obstacle(STRATEGIES[choice.name], [DETECTORS[d.name] for d in detectors], spec.setting):
@@ -152,7 +194,14 @@ def parse_experiment(values: Mapping[str, Any], paper: bool = False) -> Experime
             raise LadError(
                 "A balanced buffer needs concept boundaries, which this setting hides; use 'reservoir'."
             )
-    return spec.model_copy(update={"detectors": detectors, "strategies": strategies})
+    protocols = [protocol for protocol in get_args(Protocol) if protocol in spec.protocols]
+    return spec.model_copy(update={"protocols": protocols, "detectors": detectors, "strategies": strategies})
+
+
+def _resolved_detector(choice: Choice, paper: bool) -> Choice:
+    own, lookback = split_lookback(choice, DETECTORS[choice.name])
+    extra = {"lookback": lookback} if lookback else {}
+    return Choice(name=choice.name, **own.resolved(DETECTORS, paper).params | extra)
 
 
 def labels(choices: list[Choice]) -> list[str]:

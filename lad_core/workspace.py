@@ -16,11 +16,12 @@ from lad_core.runs.archive import unpack
 from lad_core.runs.create import create_run
 from lad_core.runs.results import Results
 from lad_core.runs.reuse import CodeHere, adopt, outdated
+from lad_core.runs.runner import write_summaries
 from lad_core.runs.store import Run, Sweep
 from lad_core.runs.sweeps import Axis, expand
 from lad_core.runs.worker import launch
 from lad_core.scenarios.scenario import Scenario
-from lad_core.spec import Spec, with_rivals
+from lad_core.spec import Spec, with_paths, with_rivals
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Workspace:
                 f"The spec uses '{bare}'; upload that file on the Data page, then load the spec again."
             )
 
-        return Spec.from_dict(values).with_paths(locate).to_dict()
+        return Spec.from_dict(with_paths(values, locate)).to_dict()
 
     def run_folders(self) -> list[Path]:
         """Newest first."""
@@ -100,10 +101,10 @@ class Workspace:
         run = create_run(self.new_run_folder(), spec, sweep)
         adopt(run, earlier)
         key = run.manifest.tasks[0].scenario_key
-        if scenario and not run.scenario_paths(key)[-1].exists():
-            run.save_scenario(key, scenario, CodeHere(run).scenario)
+        if scenario and key and not run.input_paths(key)[-1].exists():
+            run.save_input(key, scenario, CodeHere(run).scenario)
         if run.is_whole():
-            Results(run).save()
+            write_summaries(Results(run))
             run.set_status("done")
         else:
             launch(run, scheduler)
@@ -151,7 +152,7 @@ class Workspace:
         staging = folder.with_name(f".{folder.name}")
         try:
             unpack(content, staging)
-            Results(Run(staging)).save()
+            write_summaries(Results(Run(staging)))
             return Run(staging.rename(folder))
         finally:
             shutil.rmtree(staging, ignore_errors=True)

@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from lad_core.metrics import CELL_METRICS
+from lad_core.names import detector_title, learner_title
 from lad_core.reading.table import distinct
 from lad_core.reporting import heatmaps, result_charts, tables
-from lad_core.reporting.names import detector_title, learner_title
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run
 from pages.ui import runs

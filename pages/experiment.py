@@ -3,6 +3,7 @@
 import streamlit as st
 
 from lad_core.data.dataset import source_name
+from lad_core.data.lengths import length_in_words
 from lad_core.errors import LadError
 from lad_core.runs import estimate, sweeps
 from lad_core.scenarios.scenario import Scenario
@@ -27,13 +28,13 @@ def spec_loader() -> None:
 
 def run_bar(spec: Spec, scenario: Scenario) -> None:
     experiment = spec.experiment
-    seconds = estimate.run_seconds(estimate.Size.of(scenario), experiment)
+    seconds = estimate.run_seconds([estimate.Size.of(scenario)], experiment)
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(
             f"**{plain(source_name(spec.data))}**, {len(scenario.names)} concepts  \n"
             ":gray[Detectors × strategies × seeds: "
             f"{len(experiment.detectors)} × {len(experiment.strategies)} × {len(experiment.seeds)}, "
-            f"in roughly {estimate.in_words(seconds)}]",
+            f"in roughly {length_in_words(seconds)}]",
             width="stretch",
         )
         experiment_form.rivals_button()
@@ -43,7 +44,7 @@ def run_bar(spec: Spec, scenario: Scenario) -> None:
             st.switch_page(page_file("results"), query_params={"run": run.id})
     if seconds > COSTLY_SECONDS:
         st.warning(
-            f"This is a costly run: roughly {estimate.in_words(seconds)}. Cumulative, OC-SVM and pyod's own "
+            f"This is a costly run: roughly {length_in_words(seconds)}. Cumulative, OC-SVM and pyod's own "
             "detectors grow fastest with the rows; a lower row cap on the Scenario page shortens it.",
             icon=":material/schedule:",
         )

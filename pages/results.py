@@ -9,10 +9,10 @@ import tomli_w
 from lad_core.export import csv_bytes, latex
 from lad_core.reporting import result_charts, tables
 from lad_core.reporting.report import html_report
-from lad_core.reporting.verdict import Verdict
 from lad_core.runs import archive
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run, Status
+from lad_core.runs.verdict.ranking import Verdict
 from pages.ui import result_views, runs, session
 from pages.ui.cache import cached
 from pages.ui.charts import show_chart

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from lad_core.export import csv_bytes
-from lad_core.reporting.names import learner_title
+from lad_core.names import learner_title
 from lad_core.reporting.result_charts import scored_chart
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results

@@ -112,7 +112,7 @@ def test_the_draft_survives_a_refresh_and_tabs_keep_their_own(draft):
 
 def test_the_experiment_page_offers_only_what_can_run_and_says_why(draft):
     app = visit("experiment", draft)
-    assert "needs the VAE or the autoencoder: EWC, LwF, A-GEM, DER++" in text_of(app)
+    assert "needs a neural detector: EWC, LwF, A-GEM, DER++" in text_of(app)
     app.button_group("pick-Detectors").set_value(["vae"]).run()
     assert "EWC" in app.button_group("pick-Strategies").options
     app.button_group("setting").set_value("concept-agnostic").run()

@@ -15,8 +15,9 @@ from lad_core.reporting import heatmaps, tables
 from lad_core.reporting.cell import Cell
 from lad_core.reporting.images import chart_image, chart_spec
 from lad_core.reporting.report import html_report
-from lad_core.reporting.verdict import LEVEL, compare, judge
 from lad_core.runs.rebuilt import Rebuilt
+from lad_core.runs.verdict import judge
+from lad_core.runs.verdict.ranking import LEVEL, compare
 
 ODD = ["<script>alert(1)</script>", "![x](y)", "=1+1"]
 

@@ -196,7 +196,7 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     assert "other code" in cell.caveat
     assert "<h1>" in html_report(results)
     with pytest.warns(UserWarning, match="other code"):
-        scored = results.score(results.run.scenario(task.scenario_key).values, "lof", "concept-memory")
+        scored = results.score(results.run.scenario(task).values, "lof", "concept-memory")
     assert set(scored["concept"]) == {"C1", "C2"}
 
 

@@ -68,12 +68,12 @@ def own_detectors(monkeypatch):
 
 def job(detector, strategies, **experiment):
     spec = Spec.from_dict({"experiment": {"detectors": [detector], "strategies": strategies, **experiment}})
-    return Job.of(plan(spec, ""), spec.experiment)
+    return Job.of(spec.to_dict(), plan(spec, ""), [SCENARIO])
 
 
 def outcomes(*arguments, **experiment):
     made = job(*arguments, **experiment)
-    by_key = made.run(SCENARIO)
+    _, by_key = made.run()
     return [by_key[task.key] for task in made.tasks]
 
 
@@ -125,7 +125,7 @@ def test_a_model_that_is_replaced_unused_is_never_fitted(name):
 
 def test_a_learner_inside_a_run_can_be_copied_out_of_it():
     made = job("lof", ["concept-memory"])
-    learner = made.learner(made.tasks[0], SCENARIO.encoder, Fits())
+    learner = made.learner(made.tasks[0], Fits())
     learner.learn(SCENARIO.values[:50])
     twin = copy.deepcopy(learner)
     assert np.array_equal(twin.score(SCENARIO.values).values, learner.score(SCENARIO.values).values)

@@ -26,7 +26,7 @@ def spec(**tables):
         ({"experiment": {"detectors": ["os.system"]}}, "no detector 'os.system'"),
         ({"experiment": {"detectors": [{"name": "lof", "n_neighbors": 0}]}}, "lof: n_neighbors = 0"),
         ({"experiment": {"detectors": [{"name": "ocsvm", "gamma": "wide"}]}}, "'fit', 'scale' or 'auto'"),
-        ({"experiment": {"strategies": ["ewc"]}}, "needs the VAE"),
+        ({"experiment": {"strategies": ["ewc"]}}, "needs a neural"),
         (
             {"experiment": {"detectors": ["vae"], "strategies": ["lwf"], "setting": "concept-agnostic"}},
             "does not reveal",
@@ -81,7 +81,8 @@ def test_every_suggested_sweep_is_valid_and_changes_one_thing():
 
 def test_listing_components_imports_nothing_heavy():
     code = (
-        "import sys; from lad_core.spec import *; [list(r) for r in (DETECTORS, STRATEGIES)];"
+        "import sys; from lad_core.detectors import *; from lad_core.strategies import *;"
+        "[list(r) for r in (DETECTORS, STRATEGIES)];"
         "print([m for m in ('torch', 'pyod', 'sklearn', 'numba', 'pandas', 'streamlit') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -9,7 +9,7 @@ from lad_core.errors import LadError
 
 # Each command's module, which is loaded only for that command so that the others start fast.
 COMMANDS = {"app": "app", "inspect": "inspect", "stream": "stream", "report": "report"}
-COMMANDS |= dict.fromkeys(("scenario", "run", "score"), "experiments")
+COMMANDS |= dict.fromkeys(("scenario", "run", "score", "timeline"), "experiments")
 
 
 class _Lad(click.Group):

@@ -1,5 +1,7 @@
-"""`lad run`, `lad scenario` and `lad score`."""
+"""`lad run`, `lad scenario`, `lad timeline` and `lad score`."""
 
+import textwrap
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -11,15 +13,24 @@ from lad_core.export import csv_bytes
 from lad_core.files import write_bytes
 from lad_core.runs.create import create_run
 from lad_core.runs.rebuilt import Rebuilt
+from lad_core.runs.results import Results
 from lad_core.runs.runner import execute
 from lad_core.runs.scoring import score_file
-from lad_core.scenarios.maker import scenario_maker
+from lad_core.runs.verdict import judge
+from lad_core.scenarios.maker import Maker
 from lad_core.scenarios.ready import to_table, write_table
 from lad_core.spec import Spec
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _one_learner_to_csv(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option("--out", required=True, type=NEW_FILE, help="A .csv file.")(command)
+    command = click.option("--seed", type=int, help="Default: the run's first.")(command)
+    command = click.option("--strategy", required=True, help="As in the run's summary.csv.")(command)
+    return click.option("--detector", required=True, help="As in the run's summary.csv.")(command)
 
 
 @click.command()
@@ -40,12 +51,13 @@ def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None, fresh: b
             bar.update(finished - bar.n)
 
         results = execute(created, jobs, scheduler, on_progress=show)
-    if results.tasks:
-        _echo_notes(results.outline().generated, *results.outline().notes)
-        shown = ["lifelong_roc_auc", "bwt", "fwt", "lifelong_false_alarm_rate"]
-        means = results.summary.groupby(["detector", "strategy"], sort=False)[shown].mean().reset_index()
-        click.echo(means.to_string(index=False, na_rep="", float_format="{:.3f}".format))
-        click.echo(f"Results are in {out}")
+    if results.tasks or results.backtests:
+        _echo_results(results)
+        click.echo(f"Results are in {out}\n")
+        verdict = judge(results)
+        click.echo("\n".join([verdict.headline, *textwrap.wrap(" ".join(verdict.sentences), 100)]))
+    elif results.left_out:
+        raise LadError(f"{results.left_out[0][0].detector}: {results.left_out[0][1]}")
     if results.failures:
         causes = {message: task.detector for task, message in results.failures}
         raise LadError(" ".join(f"{detector} failed: {message}" for message, detector in causes.items()))
@@ -59,7 +71,7 @@ def scenario(spec: Path, out: Path, source_rows: bool) -> None:
     """Write the first seed's scenario as a ready-scenario table."""
     loaded = Spec.load(spec)
     _keep_inputs(out, spec, *loaded.data.files, loaded.data.scenario)
-    built = scenario_maker(loaded.data)(loaded.scenario, loaded.experiment.seeds[0])
+    built = Maker(loaded.data).scenario(loaded.scenario, loaded.experiment.seeds[0])
     write_table(to_table(built, source_rows), out)
     _echo_notes(built.generated, *built.notes)
     click.echo(f"Wrote {len(built.names)} concepts to {out}")
@@ -68,10 +80,7 @@ def scenario(spec: Path, out: Path, source_rows: bool) -> None:
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @click.argument("file", type=FILE)
-@click.option("--detector", required=True, help="As in the run's summary.csv.")
-@click.option("--strategy", required=True, help="As in the run's summary.csv.")
-@click.option("--seed", type=int, help="Default: the run's first.")
-@click.option("--out", required=True, type=NEW_FILE, help="A .csv file.")
+@_one_learner_to_csv
 def score(folder: Path, file: Path, detector: str, strategy: str, seed: int | None, out: Path) -> None:
     """Score new, unlabelled rows with a learner from a run."""
     _keep_inputs(out, file)
@@ -80,6 +89,40 @@ def score(folder: Path, file: Path, detector: str, strategy: str, seed: int | No
     _echo_notes(*notes)
     write_bytes(out, csv_bytes(scored))
     click.echo(f"Flagged {scored['flag'].sum():,} of {len(scored):,} rows; wrote {out}")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@_one_learner_to_csv
+def timeline(folder: Path, detector: str, strategy: str, seed: int | None, out: Path) -> None:
+    """Write a backtest's judged rows in time order."""
+    results = open_run(folder)
+    _keep_inputs(out, *results.run.sources.get("files", []))
+    table = results.timeline(results.find(detector, strategy, seed))
+    write_bytes(out, csv_bytes(table.drop(columns=["learned", "after_gap"], errors="ignore")))
+    _echo_notes(results.generated)
+    click.echo(f"Wrote {len(table):,} rows, {table['flag'].sum():,} of them flagged, to {out}")
+
+
+def _echo_results(results: Results) -> None:
+    notes, shown = [results.generated], []
+    if results.tasks:
+        notes += results.outline().notes
+        shown.append(["lifelong_roc_auc", "bwt", "fwt", "lifelong_false_alarm_rate"])
+    if results.backtests:
+        notes += results.series_outline().notes + results.backtest(results.backtests[0]).notes
+        shown.append(
+            ["backtest_roc_auc", "backtest_false_alarm_rate", "events_caught", "events", "alarm_rate"]
+        )
+    notes += [f"{task.detector} is left out of the backtest. {reason}" for task, reason in results.left_out]
+    _echo_notes(*dict.fromkeys(notes))
+    for columns in shown:
+        means = results.summary.groupby(["detector", "strategy"], sort=False)[columns].mean().astype(float)
+        means = means.dropna(how="all").dropna(axis=1, how="all").reset_index()
+        counts = dict.fromkeys(("events", "events_caught"), "{:g}".format)
+        click.echo(
+            means.to_string(index=False, na_rep="", float_format="{:.3f}".format, formatters=counts) + "\n"
+        )
 
 
 def _keep_inputs(out: Path, *inputs: str | Path | None) -> None:

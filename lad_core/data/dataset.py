@@ -4,12 +4,13 @@ import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lad_core.data import catalogue, nsl_kdd
-from lad_core.data.download import fetch, open_ready
+from lad_core.data.download import fetch, is_available, open_ready
 from lad_core.data.generated import offline_table
 from lad_core.data.health import Finding, check_health
 from lad_core.data.inject import inject_anomalies
@@ -18,10 +19,10 @@ from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.files import checksum, digest
 from lad_core.phrases import count, quote
-from lad_core.reading.options import ReadOptions
 from lad_core.reading.table import StackedFile, Table, distinct, read_table
 
 INJECTED = "generated"  # the `file` of an injected row
+SHORTEST_SERIES = 100  # rows; shorter ones get a backtest only when it is asked for
 
 
 @dataclass(eq=False)
@@ -68,7 +69,20 @@ def load_dataset(spec: DataSpec) -> Dataset:
 
 
 def open_table(spec: DataSpec) -> Table:
-    """Read the spec's data, downloading it first if need be."""
+    """Read the spec's data, downloading it first if need be. The table is shared, so never change it."""
+    return _last_table(fingerprint(spec), spec.without_roles().model_dump_json())
+
+
+def forget_table() -> None:
+    _last_table.cache_clear()
+
+
+@lru_cache(maxsize=1)  # a spec's defaults need the table, and right after that its run does
+def _last_table(content: str, spec_json: str) -> Table:
+    return _read(DataSpec.model_validate_json(spec_json))
+
+
+def _read(spec: DataSpec) -> Table:
     entry = catalogue.entry(spec.dataset) if spec.dataset else None
     if entry and entry.offline:
         return offline_table(entry.name, spec)
@@ -164,28 +178,38 @@ def _no_anomalies(label: str | None) -> LadError:
     )
 
 
-def has_time(spec: DataSpec) -> bool:
-    """Whether the data set will have a time. This downloads nothing, and reads given files only once.
+class Traits(NamedTuple):
+    """What the data allows, which decides an experiment's defaults."""
 
-    Data that cannot be read has none; loading it says why.
-    """
-    if is_ready(spec) or spec.time is False:
-        return False
-    if spec.time is not None:
-        return True
+    timed: bool = False  # a series in it is long enough for a backtest
+    labelled: bool = True  # it has anomalies to measure with
+
+
+def traits_of(table: Table, spec: DataSpec) -> Traits:
+    if find_time(table, spec, "experiment", []) is None:
+        return Traits()
+    roles = resolve_roles(table, spec)
+    longest = table.frame[roles.series].value_counts().max() if roles.series else len(table.frame)
+    labelled = bool(spec.inject) or (roles.anomaly is not None and bool((roles.anomaly == 1).any()))
+    return Traits(bool(longest >= SHORTEST_SERIES or not labelled), labelled)
+
+
+def read_traits(spec: DataSpec) -> Traits:
+    """This downloads nothing. Data that cannot be read has the usual traits; loading it says why."""
     try:
-        if spec.dataset:
-            return catalogue.entry(spec.dataset).timed or "time" in spec.kinds.values()
-        deciding = spec.model_dump_json(include={"files", "keep", *ReadOptions.model_fields})
-        return bool(spec.files) and _files_have_time(fingerprint(spec), deciding)
+        if spec.dataset and not is_available(entry := catalogue.entry(spec.dataset)):
+            return Traits(timed=entry.timed and spec.time is not False)
+        if is_ready(spec) or not (spec.files or spec.dataset):
+            return Traits()
+        return _traits(fingerprint(spec), spec.model_dump_json())
     except LadError:
-        return False
+        return Traits()
 
 
 @lru_cache(maxsize=256)
-def _files_have_time(content: str, spec_json: str) -> bool:
+def _traits(content: str, spec_json: str) -> Traits:
     spec = DataSpec.model_validate_json(spec_json)
-    return find_time(open_table(spec), spec, "experiment", []) is not None
+    return traits_of(open_table(spec), spec)
 
 
 def is_ready(spec: DataSpec) -> bool:

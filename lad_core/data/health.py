@@ -114,8 +114,7 @@ def _repeats(features: pd.DataFrame, anomalous: np.ndarray) -> Iterator[Finding]
     if repeated := int(rows.duplicated().sum()):
         yield Finding(
             f"Found {count(repeated, 'repeated row')}: kept, "
-            "with identical rows on the same side of the split "
-            "into training and test rows."
+            "and a random split into training and test rows puts identical ones on the same side."
         )
         if clashes := int(rows[anomalous].isin(rows[~anomalous]).sum()):
             yield Finding(

@@ -32,6 +32,8 @@ class Series:
     zone: str | None  # "UTC" for Unix times and times with offsets; None for wall-clock times
     notes: list[str]
     generated: str | None
+    time_column: str | None = None  # their names in the source, to find them in later files
+    series_column: str | None = None
 
     def parts(self) -> list[tuple[str, slice]]:
         """Each series' name and rows."""
@@ -73,7 +75,7 @@ def make_series(dataset: Dataset) -> Series:
         roles["regime"] = as_category(source.column(dataset.regime, order))
     values = pd.DataFrame({name: source.column(name, order) for name in features}, copy=False)
     notes = dataset.time_notes + _order_notes(dataset, roles, order, timeless)
-    return Series(values, roles, clock, zone, notes, dataset.generated)
+    return Series(values, roles, clock, zone, notes, dataset.generated, dataset.time, dataset.series)
 
 
 class _Source:

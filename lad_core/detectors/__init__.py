@@ -60,6 +60,21 @@ DETECTORS = Registry(
             ("incremental", "neural", "generative"),
         ),
         Component(
+            "temporal",
+            "Temporal",
+            "For series: flags a level, or a change of level, unlike any that it has seen.",
+            "lad_core.detectors.temporal:Temporal",
+            traits=("averages",),
+        ),
+        Component(
+            "tcn",
+            "TCN",
+            "Temporal convolutional autoencoder: flags a stretch of rows that it cannot redraw.",
+            "lad_core.detectors.neural:SequenceAutoencoder",
+            settings.SequenceParams,
+            ("incremental", "neural", "windows"),
+        ),
+        Component(
             "autoencoder",
             "Autoencoder",
             "A plain neural network that flags rows it cannot redraw.",

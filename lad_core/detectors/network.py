@@ -18,6 +18,18 @@ def layer_shapes(features: int, hidden: list[int], latent: int, variational: boo
     return [*pairwise(encoder), *pairwise(decoder)]
 
 
+def convolution_shapes(features: int, steps: int, channels: int, latent: int) -> Shapes:
+    """Each layer joins neighbouring steps, with the same weights all along, until one is left."""
+    kernels = []
+    while steps > 1:
+        kernels.append(next(size for size in range(2, steps + 1) if steps % size == 0))
+        steps //= kernels[-1]
+    widths = [features] + [channels] * (len(kernels) - 1)
+    encoder = [(kernel * width, channels) for kernel, width in zip(kernels, widths, strict=True)]
+    encoder.append((channels, latent))
+    return encoder + [(outputs, inputs) for inputs, outputs in reversed(encoder)]
+
+
 def initial_weights(shapes: Shapes, rng: np.random.Generator) -> np.ndarray:
     layers = [rng.uniform(-1, 1, (inputs + 1) * outputs) / np.sqrt(inputs) for inputs, outputs in shapes]
     return np.concatenate(layers).astype(np.float32)
@@ -75,7 +87,12 @@ def squared_error(output: Tensor, target: Tensor) -> Tensor:
 
 
 def _through(layers: list[tuple[Tensor, Tensor]], rows: Tensor) -> Tensor:
-    for weight, bias in layers[:-1]:
-        rows = torch.addmm(bias, rows, weight).relu_()
-    weight, bias = layers[-1]
-    return torch.addmm(bias, rows, weight)
+    """A layer narrower than its input takes it piece by piece, which makes it a strided convolution."""
+    count = len(rows)
+    for place, (weight, bias) in enumerate(layers, 1):
+        rows = torch.addmm(
+            bias, rows if rows.shape[1] == len(weight) else rows.reshape(-1, len(weight)), weight
+        )
+        if place < len(layers):
+            rows = rows.relu_()
+    return rows if len(rows) == count else rows.reshape(count, -1)

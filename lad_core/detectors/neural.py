@@ -10,7 +10,7 @@ from torch.optim.adam import adam
 
 from lad_core.arrays import spread
 from lad_core.detectors.base import MOST_HELD_OUT, Detector
-from lad_core.detectors.network import Network, initial_weights, layer_shapes
+from lad_core.detectors.network import Network, Shapes, convolution_shapes, initial_weights, layer_shapes
 from lad_core.parallel import map_blocks
 
 # How a strategy protects old knowledge: from the network, a batch and its gradient, the gradient to follow.
@@ -24,8 +24,7 @@ class Autoencoder(Detector):
         deviation = spread(rows)
         self._centre = rows.mean(axis=0)
         self._scale = np.maximum(deviation, np.sqrt(np.mean(deviation**2)) or 1.0)
-        latent = min(self.params.latent, max(1, rows.shape[1] // 2))
-        self._shapes = layer_shapes(rows.shape[1], self.params.hidden, latent, self._beta is not None)
+        self._shapes = self._layers(rows.shape[1], min(self.params.latent, max(1, rows.shape[1] // 2)))
         self._rng = np.random.default_rng(self.seed)
         self.weights = initial_weights(self._shapes, self._rng)
         self.update(rows)
@@ -74,6 +73,9 @@ class Autoencoder(Detector):
         """The reverse of `tensor`."""
         return tensor.detach().cpu().numpy() * self._scale + self._centre
 
+    def _layers(self, width: int, latent: int) -> Shapes:
+        return layer_shapes(width, self.params.hidden, latent, self._beta is not None)
+
     @property
     def _beta(self) -> float | None:
         return None
@@ -83,6 +85,14 @@ class Vae(Autoencoder):
     @property
     def _beta(self) -> float:
         return self.params.beta
+
+
+class SequenceAutoencoder(Autoencoder):
+    """Its rows are windows of `lookback` + 1 steps."""
+
+    def _layers(self, width: int, latent: int) -> Shapes:
+        steps = self.params.lookback + 1
+        return convolution_shapes(width // steps, steps, self.params.channels, latent)
 
 
 def _errors(network: Network, rows: Tensor) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 
+from lad_core import limits
 from lad_core.params import Params
 
 
@@ -66,13 +67,7 @@ class PcaParams(Params):
     )
 
 
-class AutoencoderParams(Params):
-    hidden: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
-        [64, 32],
-        max_length=8,
-        title="Hidden layers",
-        description="The encoder's widths; the decoder mirrors it.",
-    )
+class NetworkParams(Params):
     latent: int = Field(
         8,
         ge=1,
@@ -89,6 +84,26 @@ class AutoencoderParams(Params):
         0.005, gt=0, le=1, title="Learning rate", description="Adam's first step size."
     )
     device: Literal["cpu", "cuda", "mps"] = Field("cpu", title="Device", description="Where torch computes.")
+
+
+class AutoencoderParams(NetworkParams):
+    hidden: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
+        [64, 32],
+        max_length=8,
+        title="Hidden layers",
+        description="The encoder's widths; the decoder mirrors it.",
+    )
+
+
+class SequenceParams(NetworkParams):
+    lookback: int = Field(
+        15,
+        ge=1,
+        le=limits.MAX_LOOKBACK,
+        title="Lookback",
+        description="The rows before a row in its stretch.",
+    )
+    channels: int = Field(32, ge=1, le=1024, title="Channels", description="The width of each convolution.")
 
 
 class VaeParams(AutoencoderParams):

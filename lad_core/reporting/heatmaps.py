@@ -10,8 +10,8 @@ from lad_core.errors import LadError
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
 from lad_core.reporting.images import Chart
 from lad_core.reporting.style import label_angle, labelled_axis
+from lad_core.runs.inputs import Outline
 from lad_core.runs.results import Results
-from lad_core.runs.store import Outline
 
 HOW_TO_READ = (
     "Go down as learning goes on. Each column is one concept: a column that darkens below the outlined cell, "

@@ -9,11 +9,12 @@ import tomli_w
 from jinja2 import Environment, PackageLoader
 
 from lad_core.errors import LadError
+from lad_core.names import GLOSSARY, detector_title, learner_title, strategy_title
 from lad_core.reporting import heatmaps, result_charts, scenario_charts, tables
 from lad_core.reporting.images import Chart, chart_image, chart_spec
-from lad_core.reporting.names import GLOSSARY, detector_title, learner_title, strategy_title
-from lad_core.reporting.verdict import LEVEL, judge
 from lad_core.runs.results import Results
+from lad_core.runs.verdict import judge
+from lad_core.runs.verdict.ranking import LEVEL
 from lad_core.scenarios.insight import Insight
 from lad_core.strategies import SETTINGS
 
@@ -25,7 +26,7 @@ def html_report(results: Results) -> str:
         raise LadError("This run has no finished result to report; resume it first.")
     verdict, manifest, experiment = judge(results), results.run.manifest, results.run.experiment
     detector = verdict.pick[0] if verdict.pick else results.detectors[0]
-    insight = Insight.of(results.run.scenario(results.tasks[0].scenario_key))
+    insight = Insight.of(results.run.scenario(results.tasks[0]))
     quality, costs = tables.quality_and_costs(tables.leaderboard(results).dropna(axis=1, how="all"))
     first_seeds = {(task.detector, task.strategy): task.seed for task in reversed(results.tasks)}
     comparisons = verdict.comparisons

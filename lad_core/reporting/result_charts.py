@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lad_core.metrics import CELL_METRICS, first_steps
+from lad_core.names import detector_title, strategy_title
 from lad_core.reporting.images import Chart
-from lad_core.reporting.names import detector_title, strategy_title
 from lad_core.reporting.style import (
     ANOMALY,
     MUTED,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lad_core.data import catalogue
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
-from lad_core.reporting.names import detector_title, strategy_title
+from lad_core.names import detector_title, strategy_title
 from lad_core.runs.results import Results
 from lad_core.scenarios import VARIANTS
 

@@ -12,8 +12,8 @@ from lad_core.runs.store import Run
 
 # All that travels. Where the data lies on the sender's machine does not.
 _MEMBER = re.compile(
-    r"run\.json|spec\.toml|summary\.csv|matrices\.csv|tasks/[0-9a-f]{16}\.json"
-    r"|scenarios/[0-9a-f]{16}\.(json|values\.parquet|roles\.parquet)"
+    r"run\.json|spec\.toml|summary\.csv|matrices\.csv|verdict\.json|tasks/[0-9a-f]{16}\.(json|parquet)"
+    r"|(scenarios|series)/[0-9a-f]{16}\.(json|values\.parquet|roles\.parquet)"
 )
 
 

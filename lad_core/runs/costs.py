@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from time import perf_counter
 from types import FunctionType, ModuleType
@@ -56,7 +56,7 @@ class Meter:
 
 @dataclass
 class MeteredLearner(Learner):
-    meter: Meter
+    meter: Meter = field(default_factory=Meter)
 
     def learn(self, rows: Rows) -> None:
         with self.meter.timing("fit"):

@@ -11,7 +11,7 @@ from lad_core.data.dataset import fingerprint, source_name
 from lad_core.errors import LadError
 from lad_core.files import write_bytes, write_json
 from lad_core.phrases import count
-from lad_core.runs.outcome import Done
+from lad_core.runs.outcome import Computed
 from lad_core.runs.plan import Task, plan
 from lad_core.runs.reuse import PREVIOUS, outdated, set_aside
 from lad_core.runs.stamps import versions
@@ -48,12 +48,12 @@ def create_run(
                     f"The run so far is kept in {folder / PREVIOUS}."
                 )
         if fresh:
-            for name in ("tasks", "scenarios"):
+            for name in ("tasks", "scenarios", "series"):
                 shutil.rmtree(folder / name, ignore_errors=True)
         manifest = Manifest(
             name="DataFrame" if in_memory else source_name(spec.data),
             created=earlier.manifest.created if earlier else time.time(),
-            spec=spec.with_paths(lambda name: Path(name).name).to_dict(),
+            spec=spec.to_portable(),
             checksum=checksum,
             versions=versions(),
             tasks=tasks,
@@ -68,7 +68,7 @@ def create_run(
 
 def _check_free(folder: Path) -> None:
     names = {path.name for path in folder.glob("[!.]*")} - {"lock"}
-    was_a_run = "run.json" in names or {"sources.json", "status.json", "scenarios"} <= names
+    was_a_run = "run.json" in names or {"sources.json", "status.json", "tasks"} <= names
     if names and not was_a_run:
         raise LadError(f"'{folder}' holds other files and is not a run; give a new or empty folder.")
 
@@ -82,7 +82,7 @@ def _earlier_run(folder: Path) -> Run | None:
 
 
 def _finished(run: Run) -> list[Task]:
-    return [task for task in run.manifest.tasks if isinstance(run.outcome(task), Done)]
+    return [task for task in run.manifest.tasks if isinstance(run.outcome(task), Computed)]
 
 
 def _check_same(earlier: Run, checksum: str, tasks: list[Task]) -> None:
@@ -93,9 +93,9 @@ def _check_same(earlier: Run, checksum: str, tasks: list[Task]) -> None:
         )
     keys = {task.key for task in finished}
     with suppress(LadError):  # planned again, since a later release may spell out more settings
-        labels = {(task.detector, task.strategy, task.seed) for task in finished}
+        labels = {task.label for task in finished}
         again = plan(earlier.spec, checksum)
-        keys = {task.key for task in again if (task.detector, task.strategy, task.seed) in labels}
+        keys = {task.key for task in again if task.label in labels}
     if not keys <= {task.key for task in tasks}:
         raise LadError(
             f"'{earlier.folder}' holds results of a different spec; give a new folder. "

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import cpu_count
 
+from lad_core.data.series import Series
 from lad_core.detectors import DETECTORS
+from lad_core.protocols.schedule import plan_schedules
+from lad_core.protocols.spec import BacktestSpec
 from lad_core.registry import Choice
 from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import ExperimentSpec
@@ -21,7 +24,8 @@ _COSTS: dict[str, Callable[[float, int], tuple[float, float]]] = {
     "vae": lambda n, d: (max(0.07, 2.5e-5 * n) * (1 + d / 500), 5e-7 * (1 + d / 100)),
     "pca": lambda n, d: (0.003 + 1e-9 * n * d * d, 3e-9 * d),
 }
-_COSTS |= {"knn": _COSTS["lof"], "ecod": _COSTS["copod"], "autoencoder": _COSTS["vae"]}
+_COSTS |= {"knn": _COSTS["lof"], "ecod": _COSTS["copod"], "autoencoder": _COSTS["vae"], "tcn": _COSTS["vae"]}
+_COSTS["temporal"] = lambda n, d: _COSTS["lof"](min(n, 2000), 4 * d)
 
 
 def _unknown_cost(n: float, d: int) -> tuple[float, float]:
@@ -34,24 +38,37 @@ class Size:
     test_rows: int
     concepts: int
     features: int
+    in_time: bool = False  # each step then scores a period, and not all test rows
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Size":
         visits, test_rows = [len(visit) for visit in scenario.visits], int((~scenario.roles["train"]).sum())
         return cls(visits, test_rows, len(scenario.names), len(scenario.encoder.features))
 
+    @classmethod
+    def of_series(cls, series: Series, spec: BacktestSpec) -> "Size":
+        schedules = plan_schedules(series, spec)
+        periods = [int(rows) for each in schedules for rows in np.diff([*each.history, *each.judged[1:]])]
+        return cls(periods, max(periods), len(schedules), series.values.shape[1], in_time=True)
+
 
 def seconds(size: Size, detector: Choice, strategies: Sequence[Choice]) -> float:
     """For one seed of one detector, whose strategies share what they can."""
     cost = _COSTS.get(detector.name, _unknown_cost)
-    neural = detector.name in ("vae", "autoencoder")
+    neural = detector.name in ("vae", "autoencoder", "tcn")
     effort = detector.params.get("epochs", 10) / 10 if neural else detector.params.get("nu", 0.1) / 0.1
     visits = np.array(size.visits)
     work: dict[str, float] = {}
     for index, strategy in enumerate(strategies):
         rows, scored, shares = visits, float(size.test_rows), str(index)
+        if size.in_time and strategy.name == "mste":
+            continue
         if strategy.name == "cumulative":
-            rows = visits.cumsum()
+            rows = visits.cumsum() / (size.concepts if size.in_time else 1)
+        elif strategy.name == "frozen":
+            rows = visits[: 10 * size.concepts] * 10 if size.in_time else visits[:1]
+        elif size.in_time and strategy.name == "concept-memory":
+            rows = np.minimum(visits.cumsum(), 4000)
         elif strategy.name == "replay":
             rows = visits + np.minimum(visits.cumsum() - visits, strategy.params["size"])
         elif strategy.name in ("mste", "concept-memory"):
@@ -63,7 +80,7 @@ def seconds(size: Size, detector: Choice, strategies: Sequence[Choice]) -> float
     return sum(work.values())
 
 
-def run_seconds(size: Size, experiment: ExperimentSpec) -> float:
+def run_seconds(sizes: Sequence[Size], experiment: ExperimentSpec) -> float:
     """For a whole run on this machine, with a few seconds for starting up."""
     each = [
         seconds(
@@ -72,12 +89,6 @@ def run_seconds(size: Size, experiment: ExperimentSpec) -> float:
             [s for s in experiment.strategies if suits(STRATEGIES[s.name], DETECTORS[detector.name])],
         )
         for detector in experiment.detectors
+        for size in sizes
     ]
     return 4 + max(sum(each) * len(experiment.seeds) / cpu_count(), max(each))
-
-
-def in_words(duration: float) -> str:
-    for unit, length in (("hours", 3600), ("minutes", 60)):
-        if duration >= 1.5 * length:
-            return f"{duration / length:.0f} {unit}"
-    return f"{max(duration, 2):.0f} seconds"

@@ -1,22 +1,30 @@
-"""The unit of parallel work: one detector and seed, with all their strategies. It needs no disk."""
+"""The unit of parallel work: one protocol, detector and seed, with all their strategies. It needs no disk."""
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
-import numpy as np
-
-from lad_core.arrays import read_only
+from lad_core.alarms import Alarms
+from lad_core.data.series import Series
 from lad_core.detectors import DETECTORS
-from lad_core.encoding import Encoder
-from lad_core.metrics import CELL_METRICS
+from lad_core.detectors.choice import split_lookback
+from lad_core.detectors.context import Context, Window
+from lad_core.encoding import Encoder, Scaling
 from lad_core.parallel import using_threads
-from lad_core.protocols.lifelong import Feed, Step, evaluate
+from lad_core.protocols.backtest import Walk
+from lad_core.protocols.lifelong import Feed
+from lad_core.protocols.looking_back import with_context
+from lad_core.protocols.schedule import plan_schedules
+from lad_core.protocols.spec import BacktestSpec
 from lad_core.registry import Component
-from lad_core.runs.costs import Meter, MeteredLearner, bytes_held
-from lad_core.runs.outcome import Costs, Done, Failed, Matrix, Outcome
+from lad_core.runs.costs import Meter, MeteredLearner
+from lad_core.runs.outcome import Failed, LeftOut, Outcome
 from lad_core.runs.plan import Task
+from lad_core.runs.recording import Recording, SoFar, record_backtest, record_lifelong
+from lad_core.runs.rehearsal import rehearse
 from lad_core.runs.sharing import Fits, SharedModels
 from lad_core.runs.stamps import core_stamp
 from lad_core.scenarios.scenario import EncodedScenario, Scenario
@@ -24,58 +32,58 @@ from lad_core.spec import ExperimentSpec
 from lad_core.strategies import STRATEGIES
 from lad_core.strategies.models import Models
 
-ROUTING_BINS = 60
-REHEARSAL_ROWS = 64
 REPORT_SECONDS = 0.4
+LOOKS_AHEAD = (
+    "Its score of a row depends on the rows scored with it, later ones too, so it cannot be backtested."
+)
 
-Report = Callable[[str, Matrix], None]  # is given a task's key, and its ROC-AUC rows so far
-_rehearsed: set[str] = set()
+Report = Callable[[str, SoFar], None]  # is given a task's key
 
 
 @dataclass(frozen=True)
 class Job:
     tasks: list[Task]
     experiment: ExperimentSpec
+    backtest: BacktestSpec
+    scaling: Scaling
     # The components themselves travel along, as a worker may not know those added from Python.
     detector: Component
     strategies: dict[str, Component]
+    scenario: Scenario | None
+    series: Series | None
 
     @classmethod
-    def of(cls, tasks: list[Task], experiment: ExperimentSpec) -> "Job":
-        strategies = {task.key: STRATEGIES[task.strategy_choice.name] for task in tasks}
-        return cls(tasks, experiment, DETECTORS[tasks[0].detector_choice.name], strategies)
-
-    def learner(self, task: Task, encoder: Encoder, fits: Fits) -> MeteredLearner:
-        """An untrained learner, which shares `fits` with any other that is given them."""
-        component, meter = self.strategies[task.key], Meter()
-        params = component.params.parse(task.strategy_choice.params)
-        strategy = component.load()(params, SharedModels(self._models(), fits, meter))
-        return MeteredLearner(encoder, strategy, meter)
-
-    def feed(self, task: Task, scenario: EncodedScenario) -> Feed:
-        always_told = "needs-id" in self.strategies[task.key].traits
-        return Feed(
-            scenario, "concept-aware" if always_told else self.experiment.setting, self.experiment.batch_size
+    def of(cls, spec: Mapping[str, Any], tasks: list[Task], inputs: list[Scenario | Series]) -> "Job":
+        return cls(
+            tasks,
+            ExperimentSpec.parse(spec["experiment"]),
+            BacktestSpec.parse(spec.get("backtest", {})),
+            spec["scenario"]["scaling"],
+            DETECTORS[tasks[0].detector_choice.name],
+            {task.key: STRATEGIES[task.strategy_choice.name] for task in tasks},
+            next((made for made in inputs if isinstance(made, Scenario)), None),
+            next((made for made in inputs if isinstance(made, Series)), None),
         )
 
-    def run(self, scenario: Scenario, threads: int = 1, report: Report | None = None) -> dict[str, Outcome]:
-        """Each task's outcome, by key."""
-        encoded, fits = scenario.encoded(), Fits()
-        self._rehearse(encoded.training_rows(0)[:REHEARSAL_ROWS])
+    def run(self, threads: int = 1, report: Report | None = None) -> tuple[str, dict[str, Outcome]]:
+        """This process's stamp, which on a cluster may not be the client's, and each task's outcome."""
         outcomes: dict[str, Outcome] = {}
-        running = {}
-        for task in self.tasks:
-            try:
-                running[task.key] = _record(
-                    self.learner(task, scenario.encoder, fits), self.feed(task, encoded)
-                )
-            except Exception as error:
-                outcomes[task.key] = Failed.of(error)
-        reported = time.monotonic()
+        try:
+            looks_ahead = rehearse(self._models, self._context.blocks if self._context else 1)
+        except Exception as error:
+            return core_stamp(), dict.fromkeys(self.strategies, Failed.of(error))
+        if looks_ahead and self.tasks[0].protocol == "backtest":
+            return core_stamp(), dict.fromkeys(self.strategies, LeftOut(reason=LOOKS_AHEAD))
+
+        for component in self.strategies.values():
+            with suppress(Exception):  # loaded now, so that its libraries keep to the thread limit too
+                component.load()
+        fits, reported = Fits(), time.monotonic()
+        running = {task.key: self._recording(task, fits) for task in self.tasks}
         with using_threads(threads):
             while running:  # in lockstep, so that a fit is still at hand when the next strategy asks for it
                 so_far = {}
-                for key, steps in list(running.items()):
+                for key, steps in running.items():
                     try:
                         so_far[key] = next(steps)
                     except StopIteration as end:
@@ -85,63 +93,54 @@ class Job:
                 running = {key: running[key] for key in so_far}
                 if report and time.monotonic() - reported > REPORT_SECONDS:
                     reported = time.monotonic()
-                    for key, rows in so_far.items():
-                        report(key, rows)
-        return outcomes
+                    for key, progress in so_far.items():
+                        report(key, progress)
+        return core_stamp(), outcomes
 
+    def learner(self, task: Task, fits: Fits, walk: Walk | None = None) -> MeteredLearner:
+        """An untrained learner for the scenario, or else for one series. It shares `fits` with others."""
+        component, meter = self.strategies[task.key], Meter()
+        params = component.params.parse(task.strategy_choice.params)
+        strategy = component.load()(params, SharedModels(self._models, fits, meter))
+        if walk is None:
+            assert self.scenario
+            return MeteredLearner(self.scenario.encoder, strategy, self._context, meter=meter)
+        encoder = Encoder.fit(walk.normal_history(), self.scaling)
+        alarms = Alarms(self.experiment.false_alarm_rate, self.backtest.rule)
+        return MeteredLearner(encoder, strategy, self._context, alarms, meter)
+
+    def feed(self, task: Task) -> Feed:
+        always_told = "needs-id" in self.strategies[task.key].traits
+        setting = "concept-aware" if always_told else self.experiment.setting
+        return Feed(self._encoded, setting, self.experiment.batch_size)
+
+    @cached_property
+    def walks(self) -> list[Walk]:
+        assert self.series
+        schedules = plan_schedules(self.series, self.backtest)
+        return [Walk(self.series, schedule, self.backtest.feedback) for schedule in schedules]
+
+    def _recording(self, task: Task, fits: Fits) -> Recording:
+        if task.protocol == "backtest":
+            return (yield from record_backtest(partial(self.learner, task, fits), self.walks))
+        return (yield from record_lifelong(self.learner(task, fits), self.feed(task)))
+
+    @cached_property
+    def _encoded(self) -> EncodedScenario:
+        assert self.scenario
+        if self._context and self.series:
+            return with_context(self.scenario, self.series, self._context)
+        return self.scenario.encoded()
+
+    @cached_property
     def _models(self) -> Models:
-        choice = self.tasks[0].detector_choice
-        params = self.detector.params.parse(choice.params, choice.name)
+        own, _ = split_lookback(self.tasks[0].detector_choice, self.detector)
+        params = self.detector.params.parse(own.params, own.name)
         return Models(self.detector, params, self.tasks[0].seed, self.experiment.false_alarm_rate)
 
-    def _rehearse(self, rows: np.ndarray) -> None:
-        """A detector's first use in a process imports and compiles, so it is made on a few rows, untimed."""
-        choice = self.tasks[0].detector_choice.model_dump_json()
-        if choice in _rehearsed:
-            return
-        _rehearsed.add(choice)
-        with suppress(Exception):  # a real fault shows again on the real rows
-            detector = self.detector.load()(self._models().params, self.tasks[0].seed)
-            with using_threads(1):
-                detector.fit(read_only(rows))
-                detector.score(read_only(rows))
-
-
-def run_job(
-    job: Job, scenario: Scenario, threads: int, report: Report | None
-) -> tuple[str, dict[str, Outcome]]:
-    """With the stamp of the process that did the work, which on a cluster may differ from the client's."""
-    return core_stamp(), job.run(scenario, threads, report)
-
-
-def _record(learner: MeteredLearner, feed: Feed) -> Generator[Matrix, None, Done]:
-    """Yields the ROC-AUC rows so far after each step."""
-    matrices: dict[str, Matrix] = {metric: [] for metric in CELL_METRICS}
-    meter, scoring = learner.meter, [0.0]
-    for step in evaluate(learner, feed):
-        for metric, rows in matrices.items():
-            rows.append([cell[metric] if cell else None for cell in step.cells])
-        scoring.append(meter.seconds("score"))
-        yield matrices["roc_auc"]
-    costs = Costs(
-        fit_seconds=meter.seconds("fit"),
-        score_seconds=scoring[-1] - scoring[-2],
-        model_updates=meter.updates,
-        rows_kept=learner.strategy.rows_kept,
-        memory_bytes=bytes_held(learner.strategy),
-    )
-    return Done(
-        costs=costs, matrices=matrices, routing=_routing(step), boundaries=learner.strategy.boundaries
-    )
-
-
-def _routing(step: Step) -> list[list[int]]:
-    entries = []
-    for concept, scores in enumerate(step.scores):
-        if scores and scores.experts is not None:
-            stretch = np.arange(len(scores.experts)) * ROUTING_BINS // len(scores.experts)
-            pairs, counts = np.unique(scores.experts * ROUTING_BINS + stretch, return_counts=True)
-            entries += np.column_stack(
-                [np.full(len(pairs), concept), pairs % ROUTING_BINS, pairs // ROUTING_BINS, counts]
-            ).tolist()
-    return entries
+    @cached_property
+    def _context(self) -> Context | None:
+        if "averages" in self.detector.traits:
+            return self.detector.load().context  # type: ignore[attr-defined]
+        _, lookback = split_lookback(self.tasks[0].detector_choice, self.detector)
+        return Window(lookback) if lookback else None

@@ -3,11 +3,12 @@
 import traceback
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
 from lad_core.errors import LadError
 from lad_core.metrics import CELL_METRICS
 from lad_core.params import Params
+from lad_core.protocols.figures import Figures
 
 Matrix = list[list[float | None]]
 
@@ -20,9 +21,14 @@ class Costs(Params):
     memory_bytes: int
 
 
-class Done(Params):
-    state: Literal["done"] = "done"
+class Computed(Params):
     code: str | None = None  # the stamp of what computed it, where that is known
+
+
+class Done(Computed):
+    """Of the lifelong protocol."""
+
+    state: Literal["done"] = "done"
     costs: Costs
     matrices: dict[str, Matrix]
     routing: list[list[int]]  # [concept, stretch of its test rows, expert, rows]
@@ -38,6 +44,21 @@ class Done(Params):
         return all([len(row) for row in matrix] == [concepts] * steps for matrix in self.matrices.values())
 
 
+class Backtested(Computed):
+    """Its timeline is kept in a file of its own."""
+
+    state: Literal["backtested"] = "backtested"
+    costs: Costs
+    figures: Figures
+    notes: list[str]
+    timeline: Any = Field(None, exclude=True)  # on its way to that file
+
+
+class LeftOut(Computed):
+    state: Literal["left-out"] = "left-out"
+    reason: str
+
+
 class Failed(Params):
     state: Literal["failed"] = "failed"
     error: str
@@ -49,9 +70,10 @@ class Failed(Params):
         return cls(error=message, traceback="".join(traceback.format_exception(error)))
 
 
-Outcome = Done | Failed
+Outcome = Done | Backtested | LeftOut | Failed
+_OUTCOME: TypeAdapter[Outcome] = TypeAdapter(Outcome)
 
 
 def parse_outcome(stored: Any) -> Outcome:
-    """Format 1 has no `state`, so the keys decide."""
-    return Failed.model_validate(stored) if "error" in stored else Done.model_validate(stored)
+    """Format 1 has no `state`; its keys tell the kinds apart."""
+    return _OUTCOME.validate_python(stored)

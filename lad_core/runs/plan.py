@@ -1,10 +1,16 @@
 """The tasks of an experiment. A task's key names its data and its settings; `stamps.py` names its code."""
 
+from collections.abc import Iterator
+from itertools import product
+
 from pydantic import Field
 
 from lad_core.detectors import DETECTORS
+from lad_core.detectors.choice import looks_back
+from lad_core.errors import LadError
 from lad_core.files import digest
 from lad_core.params import Params
+from lad_core.protocols.spec import Protocol
 from lad_core.registry import Choice
 from lad_core.spec import Spec, labels
 from lad_core.strategies import STRATEGIES, suits
@@ -14,39 +20,64 @@ KEY = r"^[0-9a-f]{16}$"  # keys become file names
 
 class Task(Params):
     key: str = Field(pattern=KEY)
-    scenario_key: str = Field(pattern=KEY)
+    protocol: Protocol = "lifelong"
+    scenario_key: str | None = Field(None, pattern=KEY)
+    series_key: str | None = Field(None, pattern=KEY)
     detector: str
     strategy: str
     seed: int
     detector_choice: Choice
     strategy_choice: Choice
 
+    @property
+    def label(self) -> tuple[str, str, str, int]:
+        return self.protocol, self.detector, self.strategy, self.seed
 
-def scenario_key(spec: Spec, checksum: str, seed: int) -> str:
-    values = spec.to_dict()
-    data = {key: value for key, value in values["data"].items() if key not in ("files", "scenario")}
-    return digest([checksum, data] if spec.data.scenario else [checksum, data, values["scenario"], seed])
+    @property
+    def inputs(self) -> list[str]:
+        """The keys of what it runs on; first that which its result is about."""
+        return list(filter(None, (self.scenario_key, self.series_key)))
 
 
 def plan(spec: Spec, checksum: str) -> list[Task]:
     experiment = spec.experiment
-    common = experiment.model_dump(exclude={"detectors", "strategies", "seeds"})
-    tasks = []
-    for seed in experiment.seeds:
-        scenario = scenario_key(spec, checksum, seed)
-        for detector_label, detector in zip(labels(experiment.detectors), experiment.detectors, strict=True):
-            for strategy_label, strategy in zip(
-                labels(experiment.strategies), experiment.strategies, strict=True
-            ):
-                if suits(STRATEGIES[strategy.name], DETECTORS[detector.name]):
-                    task = Task(
-                        key=digest([scenario, common, seed, detector.model_dump(), strategy.model_dump()]),
-                        scenario_key=scenario,
-                        detector=detector_label,
-                        strategy=strategy_label,
-                        seed=seed,
-                        detector_choice=detector,
-                        strategy_choice=strategy,
-                    )
-                    tasks.append(task)
+    tasks = [
+        task
+        for seed, protocol in product(experiment.seeds, experiment.protocols)
+        for task in _tasks(spec, checksum, protocol, seed)
+    ]
+    if not tasks:
+        raise LadError("MSTE must be told the concept, which a backtest cannot do; add another strategy.")
     return tasks
+
+
+def _tasks(spec: Spec, checksum: str, protocol: Protocol, seed: int) -> Iterator[Task]:
+    experiment, values = spec.experiment, spec.to_dict()
+    data = {key: value for key, value in values["data"].items() if key not in ("files", "scenario")}
+    series = digest([checksum, data, "in time order"])
+    if protocol == "lifelong":
+        scenario = digest(
+            [checksum, data] if spec.data.scenario else [checksum, data, values["scenario"], seed]
+        )
+        settings = [scenario, experiment.setting, experiment.batch_size]
+    else:
+        scenario, settings = None, [series, values["backtest"], spec.scenario.scaling]
+    detectors = zip(labels(experiment.detectors), experiment.detectors, strict=True)
+    strategies = zip(labels(experiment.strategies), experiment.strategies, strict=True)
+    for (detector_label, detector), (strategy_label, strategy) in product(detectors, strategies):
+        detects, learns = DETECTORS[detector.name], STRATEGIES[strategy.name]
+        if not suits(learns, detects) or (protocol == "backtest" and "needs-id" in learns.traits):
+            continue
+        yield Task(
+            key=digest(
+                [settings, experiment.false_alarm_rate, seed, detector.model_dump(), strategy.model_dump()]
+            ),
+            protocol=protocol,
+            scenario_key=scenario,
+            series_key=series if protocol == "backtest" or looks_back(detector, detects) else None,
+            detector=detector_label,
+            strategy=strategy_label,
+            seed=seed,
+            detector_choice=detector,
+            strategy_choice=strategy,
+        )

@@ -9,12 +9,13 @@ from lad_core.errors import LadError
 from lad_core.files import read_json, write_json
 from lad_core.runs.outcome import Done, Matrix
 from lad_core.runs.plan import Task
+from lad_core.runs.recording import SoFar
 from lad_core.runs.store import Run, Status
 
 
-def save_progress(folder: Path, key: str, rows: Matrix) -> None:
+def save_progress(folder: Path, key: str, so_far: SoFar) -> None:
     with suppress(OSError):  # only the live view depends on it
-        write_json(folder / "progress" / f"{key}.json", rows)
+        write_json(folder / "progress" / f"{key}.json", so_far)
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ def read_progress(run: Run, status: Status, shown: int = 2) -> Progress:
                 shares[task.key] = 1.0
                 recent.append((done.stat().st_mtime, task, None))
             else:
-                rows = read_json(live)
-                shares[task.key] = min(0.99, len(rows) / len(run.outline(task.scenario_key).sequence))
+                share, rows = read_json(live)
+                shares[task.key] = min(0.99, share)
                 recent.append((time.time(), task, rows))
     chosen = {task.key: rows for _, task, rows in sorted(recent, key=lambda entry: -entry[0])[:shown]}
     latest = [

@@ -1,14 +1,15 @@
-"""A task's learner, taught again from the stored scenario and seed: a run stores no models."""
+"""A task's learner, taught again from the stored rows and seed: a run stores no models."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from lad_core.learner import Learner
 from lad_core.parallel import using_threads
+from lad_core.protocols.backtest import Walk, judge_periods, learn_history
 from lad_core.protocols.lifelong import Feed
 from lad_core.runs.job import Job
-from lad_core.runs.outcome import Done
+from lad_core.runs.outcome import Computed
 from lad_core.runs.plan import Task
 from lad_core.runs.reuse import CodeHere
 from lad_core.runs.sharing import Fits
@@ -26,7 +27,7 @@ class Rebuilt:
     def caveat(self) -> str | None:
         """To be shown with whatever this learner computes."""
         outcome = self.run.outcome(self.task)
-        if isinstance(outcome, Done) and CodeHere(self.run).supersedes(self.task, outcome):
+        if isinstance(outcome, Computed) and CodeHere(self.run).supersedes(self.task, outcome):
             return (
                 "This run was made with other code or libraries. These scores are computed with the present "
                 "ones, and may differ from those behind the run's figures."
@@ -34,19 +35,24 @@ class Rebuilt:
         return None
 
     @cached_property
+    def job(self) -> Job:
+        return Job.of(self.run.manifest.spec, [self.task], [self.run.input(key) for key in self.task.inputs])
+
+    @property
     def scenario(self) -> Scenario:
-        return self.run.scenario(self.task.scenario_key)
+        assert self.job.scenario
+        return self.job.scenario
 
     @cached_property
     def feed(self) -> Feed:
-        return self._job.feed(self.task, self.scenario.encoded())
+        return self.job.feed(self.task)
 
     @cached_property
     def final(self) -> Learner:
         return self.after(len(self.scenario.sequence) - 1)
 
     def after(self, step: int) -> Learner:
-        learner = self._job.learner(self.task, self.scenario.encoder, Fits())
+        learner = self.job.learner(self.task, Fits())
         for batches in islice(self.feed.training(), step + 1):
             for batch in batches:
                 learner.learn(batch)
@@ -57,6 +63,9 @@ class Rebuilt:
         with using_threads(1):
             return self.feed.score_one(self.after(step), concept)
 
-    @cached_property
-    def _job(self) -> Job:
-        return Job.of([self.task], self.run.experiment)
+    def in_time(self, walk: Walk, periods: int | None = None) -> Learner:
+        """A series' learner after its history and this many periods; by default after all."""
+        learner = self.job.learner(self.task, Fits(), walk)
+        for _ in chain(learn_history(learner, walk), judge_periods(learner, islice(walk.periods(), periods))):
+            pass
+        return learner

@@ -2,37 +2,48 @@
 
 import warnings
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
-import tomli_w
 
+from lad_core.data.series import Series
 from lad_core.errors import LadError
-from lad_core.export import csv_bytes
-from lad_core.files import write_bytes
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER, lifelong_metrics
-from lad_core.runs.outcome import Costs, Done, Failed
+from lad_core.protocols.figures import Figures
+from lad_core.protocols.spec import Protocol
+from lad_core.runs.inputs import Outline, SeriesOutline
+from lad_core.runs.outcome import Backtested, Costs, Done, Failed, LeftOut
 from lad_core.runs.plan import Task
 from lad_core.runs.rebuilt import Rebuilt
 from lad_core.runs.scoring import score_frame
-from lad_core.runs.store import Outline, Run
+from lad_core.runs.store import Run, reading
 
 COSTS = list(Costs.model_fields)
 IDENTITY = ["detector", "strategy", "seed"]
+# The backtest's figures in the summary, and their names there.
+IN_SUMMARY = {name: f"backtest_{name}" for name in ("roc_auc", "average_precision", "false_alarm_rate")}
+IN_SUMMARY |= {name: name for name in ("events", "events_caught", "median_delay", "false_episodes_per_day")}
+IN_SUMMARY |= {"events_by_chance": "events_by_chance", "alarm_rate": "alarm_rate"}
+IN_SUMMARY |= {"f1": "backtest_f1", "seconds": "backtest_seconds"}
 
 
 class Results:
+    """`tasks` are the finished ones of the lifelong protocol, and `backtests` those of the backtest."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         self.version = run.version()
-        self._outlines, outcomes = run.contents()
-        self._done = {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Done)}
-        errors = {key: outcome.error for key, outcome in outcomes.items() if isinstance(outcome, Failed)}
-        self.tasks = [task for task in run.manifest.tasks if task.key in self._done]
-        self.failures = [(task, errors[task.key]) for task in run.manifest.tasks if task.key in errors]
+        self._outlines, self._outcomes = run.contents()
+        finished = [(task, self._outcomes.get(task.key)) for task in run.manifest.tasks]
+        self.tasks = [task for task, outcome in finished if isinstance(outcome, Done)]
+        self.backtests = [task for task, outcome in finished if isinstance(outcome, Backtested)]
+        self.left_out = [(task, outcome.reason) for task, outcome in finished if isinstance(outcome, LeftOut)]
+        self.failures = [(task, outcome.error) for task, outcome in finished if isinstance(outcome, Failed)]
+        self.unfinished = [task for task, outcome in finished if outcome is None]
         self._matrices = {
-            (key, metric): np.array(done.matrices[metric], dtype=float)
-            for key, done in self._done.items()
+            (task.key, metric): np.array(self.outcome(task).matrices[metric], dtype=float)
+            for task in self.tasks
             for metric in CELL_METRICS
         }
         self._figures = {(t.key, m): self._summarise(t, m) for t in self.tasks for m in CELL_METRICS}
@@ -49,32 +60,53 @@ class Results:
     def seeds(self) -> list[int]:
         return list(dict.fromkeys(task.seed for task in self.tasks))
 
+    @property
+    def generated(self) -> str | None:
+        """Says so, where the data or its anomalies are generated."""
+        return next((outline.generated for outline in self._outlines.values()), None)
+
     def select(
-        self, detector: str | None = None, strategy: str | None = None, seed: int | None = None
+        self,
+        detector: str | None = None,
+        strategy: str | None = None,
+        seed: int | None = None,
+        protocol: Protocol = "lifelong",
     ) -> list[Task]:
         return [
             task
-            for task in self.tasks
+            for task in (self.tasks if protocol == "lifelong" else self.backtests)
             if detector in (None, task.detector)
             and strategy in (None, task.strategy)
             and seed in (None, task.seed)
         ]
 
     def find(self, detector: str, strategy: str, seed: int | None = None) -> Task:
-        if tasks := self.select(detector, strategy, seed):
-            return tasks[0]
+        """The learner's backtest if it has one, as that is the one that has learned all of the data."""
+        for protocol in ("backtest", "lifelong"):
+            if tasks := self.select(detector, strategy, seed, protocol):
+                return tasks[0]
         with_seed = "" if seed is None else f" and seed {seed}"
+        detectors, strategies, seeds = (
+            list(dict.fromkeys(getattr(task, key) for task in self.tasks + self.backtests))
+            for key in IDENTITY
+        )
         raise LadError(
             f"The run has no result for '{detector}' with '{strategy}'{with_seed}; its detectors are "
-            f"{self.detectors}, its strategies {self.strategies} and its seeds {self.seeds}."
+            f"{detectors}, its strategies {strategies} and its seeds {seeds}."
         )
 
     def outline(self, task: Task | None = None) -> Outline:
         """That of a task's scenario; by default the first one's."""
-        return self._outlines[(task or self.tasks[0]).scenario_key]
+        return cast(Outline, self._outlines[(task or self.tasks[0]).inputs[0]])
+
+    def series_outline(self) -> SeriesOutline:
+        return cast(SeriesOutline, self._outlines[self.backtests[0].inputs[0]])
 
     def outcome(self, task: Task) -> Done:
-        return self._done[task.key]
+        return cast(Done, self._outcomes[task.key])
+
+    def backtest(self, task: Task) -> Backtested:
+        return cast(Backtested, self._outcomes[task.key])
 
     def matrix(self, task: Task, metric: str = "roc_auc") -> np.ndarray:
         """R: a row per step, a column per concept, NaN where undefined."""
@@ -94,15 +126,60 @@ class Results:
         ]
         return pd.DataFrame(rows, columns=[*IDENTITY, "lifelong", "bwt", "fwt", "forgetting", *COSTS])
 
+    def backtest_figures(self) -> pd.DataFrame:
+        """Each backtest's figures and costs."""
+        names = [name for name in Figures.model_fields if not name.endswith("_block")]
+        rows = [
+            {key: getattr(task, key) for key in IDENTITY}
+            | self.backtest(task).figures.model_dump(include=set(names))
+            | self.backtest(task).costs.model_dump()
+            for task in self.backtests
+        ]
+        table = pd.DataFrame(rows, columns=[*IDENTITY, *names, *COSTS]).astype(dict.fromkeys(names, float))
+        return table.assign(seconds=table["fit_seconds"] + table["score_seconds"])
+
+    def backtest_means(self) -> pd.DataFrame:
+        """Over seeds, by detector and strategy."""
+        return (
+            self.backtest_figures().drop(columns="seed").groupby(["detector", "strategy"], sort=False).mean()
+        )
+
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """One row per detector, strategy and seed."""
-        table = self.lifelong().rename(columns={"lifelong": "lifelong_roc_auc"})
+        """One row per detector, strategy and seed. The costs are the lifelong protocol's, if that was run."""
+        lifelong = self.lifelong().rename(columns={"lifelong": "lifelong_roc_auc"})
         others = {f"lifelong_{m}": self.lifelong(m)["lifelong"] for m in CELL_METRICS if m != "roc_auc"}
-        generated = [bool(self.outline(task).generated) for task in self.tasks]
-        return pd.concat([table.drop(columns=COSTS), pd.DataFrame(others), table[COSTS]], axis=1).assign(
-            generated=generated
-        )
+        table = pd.concat([lifelong.drop(columns=COSTS), pd.DataFrame(others), lifelong[COSTS]], axis=1)
+        backtests = self.backtest_figures()
+        if not self.tasks:
+            table = backtests[[*IDENTITY, *COSTS]].reindex(columns=table.columns)
+        figures = backtests.set_index(IDENTITY)[list(IN_SUMMARY)].rename(columns=IN_SUMMARY)
+        learners = dict.fromkeys(task.label[1:] for task in self.tasks + self.backtests)
+        index = pd.MultiIndex.from_tuples(list(learners), names=IDENTITY)
+        table = table.set_index(IDENTITY).reindex(index).assign(generated=bool(self.generated))
+        table = pd.concat([table, figures.reindex(index)], axis=1).reset_index()
+        return table.astype({"events": "Int64", "events_caught": "Int64"})
+
+    @cached_property
+    def series(self) -> Series:
+        """The data in time order, as the backtest walked through it."""
+        return self.run.series()
+
+    def timeline(self, task: Task) -> pd.DataFrame:
+        """A backtest's judged rows, series by series in time order. The index is their place in `series`."""
+        if task.protocol != "backtest":
+            raise LadError(f"'{task.detector}' with '{task.strategy}' was not backtested in this run.")
+        with reading(self.run.folder):
+            judged = pd.read_parquet(self.run.timeline_path(task.key)).set_index("position")
+        places = judged.index.to_numpy()
+        roles = self.series.roles.iloc[places]
+        table = roles[["file", "row"]].assign(time=self.series.times(places))
+        table = table.join(judged[["score", "flag"]].astype({"flag": int}))
+        if self.series.roles["anomaly"].notna().any():
+            table["anomaly"] = roles["anomaly"].astype("Int64")
+        if len(roles["series"].cat.categories) > 1:
+            table["series"] = roles["series"]
+        return table.join(judged.drop(columns=["score", "flag"]))
 
     @cached_property
     def matrices(self) -> pd.DataFrame:
@@ -126,12 +203,6 @@ class Results:
         if rebuilt.caveat:
             warnings.warn(rebuilt.caveat, stacklevel=2)
         return score_frame(rebuilt, rows)
-
-    def save(self) -> None:
-        """Write the files that follow from the others."""
-        for name, table in (("summary.csv", self.summary), ("matrices.csv", self.matrices)):
-            write_bytes(self.run.folder / name, csv_bytes(table))
-        write_bytes(self.run.folder / "spec.toml", tomli_w.dumps(self.run.manifest.spec).encode())
 
     def _summarise(self, task: Task, metric: str) -> dict[str, float]:
         return lifelong_metrics(

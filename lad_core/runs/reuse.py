@@ -7,7 +7,7 @@ from contextlib import suppress
 from lad_core.detectors import DETECTORS
 from lad_core.files import digest, write_bytes
 from lad_core.registry import Component
-from lad_core.runs.outcome import Done
+from lad_core.runs.outcome import Backtested, Computed
 from lad_core.runs.plan import Task
 from lad_core.runs.stamps import core_stamp, stamp
 from lad_core.runs.store import Run
@@ -25,19 +25,27 @@ class CodeHere:
         chosen = run.manifest.spec["scenario"]
         registries = {"phi": PHIS, "gamma": GAMMAS, "lambda": LAMBDAS}
         self.scenario = _stamp(self.core, [r.get(chosen[key]["name"]) for key, r in registries.items()])
-        self._of_learners: dict[tuple[str, str], str | None] = {}
+        self._of_learners: dict[tuple[str, str, str], str | None] = {}
+
+    def of_input(self, run: Run, key: str) -> str | None:
+        return self.core if key == run.series_key else self.scenario
 
     def of(self, task: Task) -> str | None:
-        detector, strategy = names = task.detector_choice.name, task.strategy_choice.name
+        protocol, detector, strategy = names = (
+            task.protocol,
+            task.detector_choice.name,
+            task.strategy_choice.name,
+        )
         if names not in self._of_learners:
             components = [DETECTORS.get(detector), STRATEGIES.get(strategy)]
-            self._of_learners[names] = self.scenario and _stamp(self.scenario, components)
+            base = self.scenario if protocol == "lifelong" else self.core
+            self._of_learners[names] = base and _stamp(base, components)
         return self._of_learners[names]
 
     def of_all(self, tasks: Iterable[Task]) -> str:
         return digest(sorted({self.of(task) or "" for task in tasks}))
 
-    def supersedes(self, task: Task, outcome: Done) -> bool:
+    def supersedes(self, task: Task, outcome: Computed) -> bool:
         """A result that cannot be computed here is left as it is."""
         return self.of(task) not in (None, outcome.code)
 
@@ -50,7 +58,7 @@ def outdated(run: Run) -> list[Task]:
     """The tasks whose results were made by other code or libraries."""
     code = CodeHere(run)
     outcomes = ((task, run.outcome(task)) for task in run.manifest.tasks)
-    return [task for task, done in outcomes if isinstance(done, Done) and code.supersedes(task, done)]
+    return [task for task, done in outcomes if isinstance(done, Computed) and code.supersedes(task, done)]
 
 
 def set_aside(run: Run, tasks: Iterable[Task]) -> None:
@@ -59,28 +67,27 @@ def set_aside(run: Run, tasks: Iterable[Task]) -> None:
     shutil.copytree(
         run.folder, run.folder / PREVIOUS, ignore=shutil.ignore_patterns(PREVIOUS, "lock", "status.json")
     )
-    for path in (run.folder / "summary.csv", run.folder / "matrices.csv"):
+    for path in (run.folder / name for name in ("summary.csv", "matrices.csv", "verdict.json")):
         path.unlink(missing_ok=True)
     for task in tasks:
         run.outcome_path(task.key).unlink(missing_ok=True)
 
 
 def adopt(run: Run, others: Iterable[Run]) -> None:
-    """Copy the scenarios and results that other runs already have."""
-    code, wanted = CodeHere(run), {task.key: task for task in run.manifest.tasks}
-    scenarios = set(run.scenario_keys)
+    """Copy the inputs and results that other runs already have."""
+    code, tasks, inputs = CodeHere(run), {task.key: task for task in run.manifest.tasks}, set(run.input_keys)
     for other in others:
-        if not set(other.scenario_keys) & set(run.scenario_keys):
+        if not set(other.input_keys) & set(run.input_keys):
             continue
         outlines, outcomes = other.contents()
-        with suppress(OSError):  # it may be deleted at any moment
-            for key in scenarios & outlines.keys():
-                if outlines[key].code == code.scenario and other.has_rows(key):
-                    for source, target in zip(
-                        other.scenario_paths(key), run.scenario_paths(key), strict=True
-                    ):
+        with suppress(FileNotFoundError):  # it may be deleted at any moment
+            for key in inputs & outlines.keys():
+                if outlines[key].code == code.of_input(run, key) and other.has_rows(key):
+                    for source, target in zip(other.input_paths(key), run.input_paths(key), strict=True):
                         write_bytes(target, source.read_bytes())
-                    scenarios.remove(key)
-        for key in wanted.keys() & outcomes.keys():
-            if isinstance(done := outcomes[key], Done) and done.code == code.of(wanted[key]):
-                run.save_outcome(wanted.pop(key), done)
+                    inputs.remove(key)
+            for key in tasks.keys() & outcomes.keys():
+                if isinstance(done := outcomes[key], Computed) and done.code == code.of(tasks[key]):
+                    if isinstance(done, Backtested):
+                        write_bytes(run.timeline_path(key), other.timeline_path(key).read_bytes())
+                    run.save_outcome(tasks.pop(key), done)

@@ -6,20 +6,25 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import groupby
 
+import tomli_w
 from joblib import cpu_count
 
-from lad_core.data.dataset import fingerprint
+from lad_core.data.dataset import fingerprint, forget_table
+from lad_core.data.series import Series
 from lad_core.errors import LadError
+from lad_core.export import csv_bytes
+from lad_core.files import write_bytes, write_json
 from lad_core.runs import estimate
-from lad_core.runs.job import Job, run_job
-from lad_core.runs.outcome import Done, Failed, Outcome
+from lad_core.runs.job import Job
+from lad_core.runs.outcome import Computed, Failed, Outcome
 from lad_core.runs.plan import Task
 from lad_core.runs.pools import run_locally, run_on_dask
 from lad_core.runs.progress import save_progress
 from lad_core.runs.results import Results
 from lad_core.runs.reuse import CodeHere
 from lad_core.runs.store import Run, holding
-from lad_core.scenarios.maker import ScenarioMaker, scenario_maker
+from lad_core.runs.verdict import judge
+from lad_core.scenarios.maker import Maker
 from lad_core.scenarios.scenario import Scenario
 
 CRASHED = Failed(error="Its process was ended, perhaps for lack of memory.")
@@ -30,16 +35,16 @@ def execute(
     run: Run,
     jobs: int | None = None,
     scheduler: str | None = None,
-    maker: ScenarioMaker | None = None,
+    maker: Maker | None = None,
     on_progress: Callable[[int, int], None] = lambda finished, total: None,
 ) -> Results:
     """Compute what is missing, damaged, failed or outdated. `on_progress` is given (finished, to do)."""
     with holding(run.folder):
         try:
-            run.set_status("running", message="Building the scenarios")
+            run.set_status("running", message="Preparing the data")
             _compute(run, jobs or cpu_count(), scheduler, maker, on_progress)
             results = Results(run)
-            results.save()
+            write_summaries(results)
         except BaseException as error:
             # With a full disk the freed lock alone tells that the run was interrupted.
             with suppress(OSError):
@@ -52,32 +57,31 @@ def execute(
     return results
 
 
-def _compute(
-    run: Run,
-    cores: int,
-    scheduler: str | None,
-    maker: ScenarioMaker | None,
-    on_progress: Callable[[int, int], None],
-) -> None:
-    experiment, code = run.experiment, CodeHere(run)
-    sizes, in_memory = _ready_scenarios(run, code, maker)
-    _, outcomes = run.contents()
-    missing = []
-    for task in {task.key: task for task in run.manifest.tasks}.values():
-        outcome = outcomes.get(task.key)
-        if not isinstance(outcome, Done) or code.supersedes(task, outcome):
-            run.outcome_path(task.key).unlink(missing_ok=True)
-            missing.append(task)
+def write_summaries(results: Results) -> None:
+    """The files that follow from the others."""
+    folder = results.run.folder
+    write_bytes(folder / "summary.csv", csv_bytes(results.summary))
+    write_bytes(folder / "matrices.csv", csv_bytes(results.matrices))
+    write_bytes(folder / "spec.toml", tomli_w.dumps(results.run.manifest.spec).encode())
+    write_json(folder / "verdict.json", judge(results).to_json())
 
-    @lru_cache(maxsize=2)
-    def scenario(key: str) -> Scenario:
-        return in_memory.pop(key, None) or run.scenario(key)
+
+def _compute(
+    run: Run, cores: int, scheduler: str | None, maker: Maker | None, on_progress: Callable[[int, int], None]
+) -> None:
+    code = CodeHere(run)
+    sizes, in_memory = _ready_inputs(run, code, maker)
+    missing = _still_to_do(run, code)
+
+    @lru_cache(maxsize=3)
+    def stored(key: str) -> Scenario | Series:
+        return in_memory.pop(key, None) or run.input(key)
 
     def seconds(tasks: list[Task]) -> float:
         choices = [task.strategy_choice for task in tasks]
-        return estimate.seconds(sizes[tasks[0].scenario_key], tasks[0].detector_choice, choices)
+        return estimate.seconds(sizes[tasks[0].inputs[0]], tasks[0].detector_choice, choices)
 
-    groups = [list(tasks) for _, tasks in groupby(missing, lambda task: (task.seed, task.detector))]
+    groups = [list(tasks) for _, tasks in groupby(missing, lambda t: (t.seed, t.protocol, t.detector))]
     groups.sort(key=lambda tasks: (tasks[0].seed, -seconds(tasks)))
     weights = {task.key: seconds(tasks) / len(tasks) for tasks in groups for task in tasks}
     run.set_status("running", weights=weights)
@@ -87,7 +91,9 @@ def _compute(
 
     def prepare(job: int) -> Callable[[], tuple[str, dict[str, Outcome]]]:
         tasks = groups[job]
-        return partial(run_job, Job.of(tasks, experiment), scenario(tasks[0].scenario_key), threads, report)
+        return partial(
+            Job.of(run.manifest.spec, tasks, [stored(key) for key in tasks[0].inputs]).run, threads, report
+        )
 
     jobs, finished = range(len(groups)), 0
     on_progress(finished, len(missing))
@@ -96,20 +102,27 @@ def _compute(
     else:
         pool = run_locally(jobs, prepare, processes, code.of_all(run.manifest.tasks))
     for job, answer in pool:
-        workers_core, computed = answer or (None, {task.key: CRASHED for task in groups[job]})
+        workers_core, outcomes = answer or (None, {task.key: CRASHED for task in groups[job]})
         for task in groups[job]:
-            _save(
-                run,
-                task,
-                computed[task.key],
-                code.of(task) if workers_core == code.core else None,
-            )
+            _save(run, task, outcomes[task.key], code.of(task) if workers_core == code.core else None)
         finished += len(groups[job])
         on_progress(finished, len(missing))
 
 
+def _still_to_do(run: Run, code: CodeHere) -> list[Task]:
+    """Whatever these tasks left behind is removed."""
+    _, outcomes = run.contents()
+    missing = []
+    for task in {task.key: task for task in run.manifest.tasks}.values():
+        outcome = outcomes.get(task.key)
+        if not isinstance(outcome, Computed) or code.supersedes(task, outcome):
+            run.outcome_path(task.key).unlink(missing_ok=True)
+            missing.append(task)
+    return missing
+
+
 def _save(run: Run, task: Task, outcome: Outcome, stamp: str | None) -> None:
-    if isinstance(outcome, Done):
+    if isinstance(outcome, Computed):
         outcome = outcome.model_copy(update={"code": stamp})
     else:
         with run.log.open("a", encoding="utf-8") as log:
@@ -120,24 +133,29 @@ def _save(run: Run, task: Task, outcome: Outcome, stamp: str | None) -> None:
     run.save_outcome(task, outcome)
 
 
-def _ready_scenarios(
-    run: Run, code: CodeHere, maker: ScenarioMaker | None
-) -> tuple[dict[str, estimate.Size], dict[str, Scenario]]:
-    """All are built before anything is fitted, so that a faulty one is found at once. One stays in memory."""
+def _ready_inputs(
+    run: Run, code: CodeHere, maker: Maker | None
+) -> tuple[dict[str, estimate.Size], dict[str, Scenario | Series]]:
+    """All are built before anything is fitted, so that a faulty one is found at once. Two stay in memory."""
     sizes: dict[str, estimate.Size] = {}
-    first: dict[str, Scenario] = {}
-    for key, seed in {task.scenario_key: task.seed for task in run.manifest.tasks}.items():
-        scenario = None
+    kept: dict[str, Scenario | Series] = {}
+    for key, seed in {key: task.seed for task in run.manifest.tasks for key in task.inputs}.items():
+        made, stamp = None, code.of_input(run, key)
         with suppress(LadError):
-            if code.scenario in (None, run.outline(key).code):
-                scenario = run.scenario(key)
-        if scenario is None:
+            if stamp in (None, run.outline(key).code):
+                made = run.input(key)
+        if made is None:
             spec = run.spec
             if maker is None and fingerprint(spec.data) != run.manifest.checksum:
                 raise LadError("The data has changed since this run began; start a new run.")
-            maker = maker or scenario_maker(spec.data)
-            scenario = maker(spec.scenario, seed)
-            run.save_scenario(key, scenario, code.scenario)
-        sizes[key] = estimate.Size.of(scenario)
-        first = first or {key: scenario}
-    return sizes, first
+            maker = maker or Maker(spec.data)
+            made = maker.series() if key == run.series_key else maker.scenario(spec.scenario, seed)
+            run.save_input(key, made, stamp)
+        if isinstance(made, Scenario):
+            sizes[key] = estimate.Size.of(made)
+        elif "backtest" in run.experiment.protocols:
+            sizes[key] = estimate.Size.of_series(made, run.backtest)
+        if len(kept) < 2:
+            kept[key] = made
+    forget_table()
+    return sizes, kept

@@ -1,4 +1,4 @@
-"""New rows, scored by a run's learner as it was after the last step."""
+"""New rows, scored by a run's learner as it was at the end."""
 
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from lad_core.encoding import Encoder
 from lad_core.parallel import using_threads
 from lad_core.phrases import count
 from lad_core.reading.options import Kind, ReadOptions
-from lad_core.reading.table import read_table, table_from_frame
+from lad_core.reading.table import Table, read_table, table_from_frame
+from lad_core.runs.following import follow_on
 from lad_core.runs.rebuilt import Rebuilt
 from lad_core.strategies.batch import Batch, Scores
 
@@ -22,7 +23,7 @@ def score_file(rebuilt: Rebuilt, path: Path) -> tuple[pd.DataFrame, list[str]]:
 
     Columns are read as the kind they had in training, whatever this file alone would suggest.
     """
-    table, encoder = read_table([path]), rebuilt.scenario.encoder
+    table, encoder = read_table([path]), _encoder(rebuilt)
     named = _match(encoder, list(table.frame))
     kinds: dict[str, Kind] = {}
     for code in encoder.codes:
@@ -31,7 +32,8 @@ def score_file(rebuilt: Rebuilt, path: Path) -> tuple[pd.DataFrame, list[str]]:
             kinds[name] = "number" if code.levels is None else "category"
     if kinds:
         table = read_table([path], ReadOptions(kinds=kinds))
-    scored, notes = _score(rebuilt, table.frame), list(filter(None, [rebuilt.caveat, *table.notes]))
+    notes = list(filter(None, [rebuilt.caveat, *table.notes]))
+    scored = _score(rebuilt, table, notes)
     if rows := np.count_nonzero(scored["unknown"]):
         notes.append(
             f"In {count(int(rows), 'row')} a value is unknown: a missing number gets the training "
@@ -42,7 +44,15 @@ def score_file(rebuilt: Rebuilt, path: Path) -> tuple[pd.DataFrame, list[str]]:
 
 def score_frame(rebuilt: Rebuilt, frame: pd.DataFrame) -> pd.DataFrame:
     """Each `row`'s `score`, `flag`, recognised `concept` and count of `unknown` values."""
-    return _score(rebuilt, table_from_frame(frame).frame)
+    return _score(rebuilt, table_from_frame(frame), [])
+
+
+def _encoder(rebuilt: Rebuilt) -> Encoder:
+    """One with the columns, and their kinds, that the learner takes."""
+    series = rebuilt.job.series
+    if series and rebuilt.task.protocol == "backtest":
+        return Encoder.fit(series.values.iloc[:1], "none")
+    return rebuilt.scenario.encoder
 
 
 def _match(encoder: Encoder, columns: list[str]) -> dict[str, str]:
@@ -52,9 +62,13 @@ def _match(encoder: Encoder, columns: list[str]) -> dict[str, str]:
     return {w: w if w in columns else folded[w.casefold()] for w in wanted if w.casefold() in folded}
 
 
-def _score(rebuilt: Rebuilt, frame: pd.DataFrame) -> pd.DataFrame:
-    encoder = rebuilt.scenario.encoder
+def _score(rebuilt: Rebuilt, table: Table, notes: list[str]) -> pd.DataFrame:
+    frame, encoder = table.frame, _encoder(rebuilt)
     features = pd.DataFrame({wanted: frame[name] for wanted, name in _match(encoder, list(frame)).items()})
+    encoder.require_columns(features)
+    if rebuilt.task.protocol == "backtest":
+        with using_threads(cpu_count()):
+            return follow_on(rebuilt, table, features, notes)
     with using_threads(cpu_count()):
         learner = rebuilt.final
         batch = learner.encode(features)

@@ -5,23 +5,24 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 from pyarrow import parquet
 
-from lad_core.encoding import Encoder
+from lad_core.data.series import Series
 from lad_core.errors import LadError
 from lad_core.files import atomic, digest, read_json, write_json
 from lad_core.params import Params
-from lad_core.runs.outcome import Done, Outcome, parse_outcome
+from lad_core.protocols.spec import BacktestSpec
+from lad_core.runs.inputs import Outline, SeriesOutline, outline_of
+from lad_core.runs.outcome import Backtested, Done, Outcome, parse_outcome
 from lad_core.runs.plan import Task
 from lad_core.scenarios.scenario import Scenario
-from lad_core.spec import ExperimentSpec, Spec
+from lad_core.spec import ExperimentSpec, Spec, with_paths
 
 FORMAT = 2
 LAUNCH_SECONDS = 20  # how long a worker may take to pick a run up
@@ -45,23 +46,6 @@ class Manifest(Params):
     tasks: list[Task]
     sweep: Sweep | None = None
     table1: str | None = None  # the paper's name for this data
-
-
-class Outline(Params):
-    """A stored scenario without its rows."""
-
-    code: str | None = None  # the stamp of what built it, where that is known
-    names: list[str]
-    sequence: list[int]
-    visits: list[tuple[int, int]]  # each step's first position in its concept's training rows, and length
-    encoder: list[dict[str, Any]]
-    notes: list[str]
-    generated: str | None
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """That of R."""
-        return len(self.sequence), len(self.names)
 
 
 class Status(Params):
@@ -110,27 +94,33 @@ class Run:
     def version(self) -> str:
         """Changes whenever the manifest, a result or a scenario does."""
         files = []
-        for folder in (self.folder, self.folder / "scenarios", self.folder / "tasks"):
+        for folder in (self.folder, *(self.folder / name for name in ("scenarios", "series", "tasks"))):
             with suppress(OSError):
                 entries = [e for e in os.scandir(folder) if folder != self.folder or e.name == "run.json"]
                 files += [(entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in entries]
         return digest([str(self.folder), sorted(files)])
 
     @property
-    def spec(self) -> Spec:
-        """With the data's whereabouts, which only the machine that made the run knows."""
-        sources = self.folder / "sources.json"
+    def sources(self) -> dict[str, Any]:
+        """The `[data]` table with the files' whereabouts, which only the machine that made the run knows."""
         with reading(self.folder):
-            if sources.exists():
-                return Spec.from_dict(self.manifest.spec | {"data": read_json(sources)})
-            return Spec.from_dict(self.manifest.spec).with_paths(
-                lambda name: str(self.folder / Path(name).name)
-            )
+            if (self.folder / "sources.json").exists():
+                return read_json(self.folder / "sources.json")
+            return with_paths(self.manifest.spec, lambda name: str(self.folder / Path(name).name))["data"]
+
+    @property
+    def spec(self) -> Spec:
+        with reading(self.folder):
+            return Spec.from_dict(self.manifest.spec | {"data": self.sources})
 
     @property
     def experiment(self) -> ExperimentSpec:
         """Also where some of its components are not installed."""
         return ExperimentSpec.parse(self.manifest.spec.get("experiment", {}))
+
+    @property
+    def backtest(self) -> BacktestSpec:
+        return BacktestSpec.parse(self.manifest.spec.get("backtest", {}))
 
     def status(self) -> Status:
         status = self._last_status()
@@ -156,7 +146,7 @@ class Run:
         return status
 
     def is_whole(self) -> bool:
-        """Whether every task has an outcome, and every scenario its files."""
+        """Whether every task has an outcome, and every scenario or series its files."""
         return _is_whole(self.folder, self.version())
 
     def set_status(self, state: State, **details: Any) -> None:
@@ -182,71 +172,82 @@ class Run:
         return None
 
     def save_outcome(self, task: Task, outcome: Outcome) -> None:
+        if isinstance(outcome, Backtested) and outcome.timeline is not None:
+            _write_table(self.timeline_path(task.key), outcome.timeline)
         write_json(self.outcome_path(task.key), outcome.model_dump())
 
-    def contents(self) -> tuple[dict[str, Outline], dict[str, Outcome]]:
+    def timeline_path(self, key: str) -> Path:
+        return self.folder / "tasks" / f"{key}.parquet"
+
+    def contents(self) -> tuple[dict[str, Outline | SeriesOutline], dict[str, Outcome]]:
         """By key, the outlines that can be read, and the outcomes that can be read with them."""
         outlines, outcomes = {}, {}
-        for key in self.scenario_keys:
+        for key in self.input_keys:
             with suppress(LadError):
                 outlines[key] = self.outline(key)
         for task in self.manifest.tasks:
-            outcome, outline = self.outcome(task), outlines.get(task.scenario_key)
-            fits = outline and isinstance(outcome, Done) and outcome.has_shape(*outline.shape)
-            if outcome and (fits or outcome.state == "failed"):
+            outcome, outline = self.outcome(task), outlines.get(task.inputs[0])
+            if isinstance(outcome, Done):
+                sound = isinstance(outline, Outline) and outcome.has_shape(*outline.shape)
+            elif isinstance(outcome, Backtested):
+                sound = isinstance(outline, SeriesOutline) and _is_complete(self.timeline_path(task.key))
+            else:
+                sound = True
+            if outcome and sound:
                 outcomes[task.key] = outcome
         return outlines, outcomes
 
     @property
-    def scenario_keys(self) -> list[str]:
-        return list(dict.fromkeys(task.scenario_key for task in self.manifest.tasks))
+    def input_keys(self) -> list[str]:
+        return list(dict.fromkeys(key for task in self.manifest.tasks for key in task.inputs))
+
+    @cached_property
+    def series_key(self) -> str | None:
+        """A run has at most one series."""
+        return next((task.series_key for task in self.manifest.tasks if task.series_key), None)
+
+    def input_paths(self, key: str) -> list[Path]:
+        """The file written last comes last."""
+        folder = self.folder / ("series" if key == self.series_key else "scenarios")
+        return [folder / f"{key}.{end}" for end in ("values.parquet", "roles.parquet", "json")]
 
     def has_rows(self, key: str) -> bool:
-        """Whether the scenario's tables are there to their end, which is quicker than reading them."""
-        try:
-            return all(parquet.read_metadata(path).num_rows for path in self.scenario_paths(key)[:2])
-        except (OSError, ValueError):
-            return False
+        return all(map(_is_complete, self.input_paths(key)[:2]))
 
-    def scenario_paths(self, key: str) -> list[Path]:
-        """The file written last comes last."""
-        return [
-            self.folder / "scenarios" / f"{key}.{end}" for end in ("values.parquet", "roles.parquet", "json")
-        ]
-
-    def save_scenario(self, key: str, scenario: Scenario, code: str | None) -> None:
-        values, roles, outline = self.scenario_paths(key)
+    def save_input(self, key: str, made: Scenario | Series, code: str | None) -> None:
+        values, roles, outline = self.input_paths(key)
         outline.unlink(missing_ok=True)  # or a crash could leave it beside other rows
-        for path, table in ((values, scenario.values), (roles, scenario.roles)):
-            with atomic(path) as temporary:
-                table.to_parquet(temporary, index=False)
-        described = Outline(
-            code=code,
-            names=scenario.names,
-            sequence=scenario.sequence,
-            visits=[(int(visit[0]), len(visit)) for visit in scenario.visits],
-            encoder=scenario.encoder.to_json(),
-            notes=scenario.notes,
-            generated=scenario.generated,
-        )
-        write_json(outline, described.model_dump())
+        _write_table(values, made.values)
+        _write_table(roles, made.roles)
+        write_json(outline, outline_of(made, code).model_dump())
 
-    def outline(self, key: str) -> Outline:
+    def outline(self, key: str) -> Outline | SeriesOutline:
+        kind = SeriesOutline if key == self.series_key else Outline
         with reading(self.folder):
-            return Outline.model_validate(read_json(self.scenario_paths(key)[-1]))
+            return kind.model_validate(read_json(self.input_paths(key)[-1]))
 
-    def scenario(self, key: str) -> Scenario:
-        outline = self.outline(key)
+    def input(self, key: str) -> Scenario | Series:
         with reading(self.folder):
-            values, roles = (pd.read_parquet(path) for path in self.scenario_paths(key)[:2])
-            sizes = np.bincount(roles["concept"][roles["train"]])
-            visits = [
-                (start + np.arange(min(length, sizes[concept]))) % sizes[concept]
-                for concept, (start, length) in zip(outline.sequence, outline.visits, strict=True)
-            ]
-            encoder = Encoder.from_json(outline.encoder)
-            about = outline.notes, outline.generated
-            return Scenario(outline.names, values, roles, encoder, outline.sequence, visits, *about)
+            return self.outline(key).restore(*map(pd.read_parquet, self.input_paths(key)[:2]))
+
+    def scenario(self, task: Task) -> Scenario:
+        return cast(Scenario, self.input(task.inputs[0]))
+
+    def series(self) -> Series:
+        return cast(Series, self.input(str(self.series_key)))
+
+
+def _write_table(path: Path, table: pd.DataFrame) -> None:
+    with atomic(path) as temporary:
+        table.to_parquet(temporary, index=False)
+
+
+def _is_complete(table: Path) -> bool:
+    """Whether a Parquet file is there to its end, which is quicker than reading it."""
+    try:
+        return parquet.read_metadata(table).num_rows > 0
+    except (OSError, ValueError):
+        return False
 
 
 @lru_cache(maxsize=256)  # a page lists every run at every click
@@ -254,16 +255,17 @@ def _manifest(name: str, content: bytes) -> Manifest:
     stored = json.loads(content)
     if stored["format"] > FORMAT:
         raise LadError(f"The run '{name}' is from a newer LAD Lab; upgrade to open it.")
+    if stored["format"] == 1:
+        stored["spec"]["experiment"]["protocols"] = ["lifelong"]
     return Manifest.model_validate(stored)
 
 
 @lru_cache(maxsize=256)
 def _is_whole(folder: Path, version: str) -> bool:
     run = Run(folder)
-    _, outcomes = run.contents()
-    return all(task.key in outcomes for task in run.manifest.tasks) and all(
-        map(run.has_rows, run.scenario_keys)
-    )
+    outlines, outcomes = run.contents()
+    has_inputs = all(key in outlines and run.has_rows(key) for key in run.input_keys)
+    return has_inputs and all(task.key in outcomes for task in run.manifest.tasks)
 
 
 @contextmanager

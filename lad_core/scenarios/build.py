@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from lad_core.data.clock import time_order, time_values
 from lad_core.data.dataset import Dataset
 from lad_core.encoding import Encoder
 from lad_core.scenarios import GAMMAS
@@ -46,6 +47,9 @@ class _Cutter:
     def __init__(self, dataset: Dataset, spec: ScenarioSpec, seed: int, pairing: Pairing) -> None:
         self._dataset, self._spec, self._pairing = dataset, spec, pairing
         self._rng = np.random.default_rng([seed, 1])
+        self._times = None
+        if spec.split == "time" and dataset.time:
+            self._times = time_order(time_values(dataset.frame[dataset.time]))[1]
         self._copies_on_both_sides: list[str] = []
         self._short_of_anomalies: list[str] = []
 
@@ -53,7 +57,10 @@ class _Cutter:
         spec = self._spec
         normal = self._cap(pair.normal, spec.max_rows, spec.sampling == "nearest")
         share = int(np.clip(round(spec.train_share * len(normal)), FEWEST_TRAINING_ROWS, len(normal) - 1))
-        train, test = self._split(pair.name, normal, share)
+        if self._times is None:
+            train, test = self._split(pair.name, normal, share)
+        else:
+            train, test = np.split(normal[np.lexsort((normal, self._times[normal]))], [share])
 
         wanted = round(len(train) * spec.contamination / (1 - spec.contamination))
         hidden = min(wanted, len(pair.anomalies) // 2)
@@ -72,6 +79,10 @@ class _Cutter:
             sum(len(pair.anomalies) for pair in pairs),
         )
         notes = []
+        if self._times is not None:
+            notes.append(
+                "Each concept is learned from its earlier normal rows, and tested on its later ones."
+            )
         if normal > len(roles) - used:
             how = "nearest their centre" if spec.sampling == "nearest" else "drawn at random"
             notes.append(

@@ -7,7 +7,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from lad_core import limits
-from lad_core.data.dataset import Dataset
+from lad_core.data.dataset import Dataset, require_anomalies
 from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS
@@ -77,6 +77,7 @@ def most_concepts(dataset: Dataset) -> tuple[int, str]:
 
 
 def pair_up(dataset: Dataset, spec: ScenarioSpec, seed: int) -> Pairing:
+    require_anomalies(dataset)
     phi, gamma, pairer = PHIS[spec.phi.name], GAMMAS[spec.gamma.name], LAMBDAS[spec.lambda_.name]
     most, reason = most_concepts(dataset)
     count = spec.concepts or max(1, min(DEFAULT_COUNT, most))

@@ -1,23 +1,40 @@
-"""From a spec's data to its scenario for any seed, whether that is built here or comes ready."""
+"""From a spec's data to what the protocols run on: a scenario for any seed, and the rows in time order."""
 
-from collections.abc import Callable
-from functools import partial
+from functools import cached_property
 
-from lad_core.data.dataset import is_ready, load_dataset, open_table
+from lad_core.data.dataset import Dataset, is_ready, make_dataset, open_table
+from lad_core.data.series import Series, make_series
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
+from lad_core.reading.table import Table
 from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.ready import from_table
 from lad_core.scenarios.scenario import Scenario
 from lad_core.scenarios.spec import ScenarioSpec
 
-ScenarioMaker = Callable[[ScenarioSpec, int], Scenario]
 
+class Maker:
+    """`table` stands for data that the spec does not name."""
 
-def scenario_maker(data: DataSpec) -> ScenarioMaker:
-    if not (data.files or data.dataset or data.scenario):
-        raise LadError("The spec names no data; give files, dataset or scenario under [data].")
-    if is_ready(data):
-        built = from_table(open_table(data).frame)
-        return lambda spec, seed: built
-    return partial(build_scenario, load_dataset(data))
+    def __init__(self, data: DataSpec, table: Table | None = None) -> None:
+        if table is None and not (data.files or data.dataset or data.scenario):
+            raise LadError("The spec names no data; give files, dataset or scenario under [data].")
+        self._data = data
+        self._table = table or open_table(data)
+
+    def scenario(self, spec: ScenarioSpec, seed: int) -> Scenario:
+        if is_ready(self._data):
+            return from_table(self._table.frame)
+        return build_scenario(self._dataset, spec, seed)
+
+    def series(self) -> Series:
+        if is_ready(self._data):
+            raise LadError(
+                "A ready scenario has no order in time, which a backtest and a detector that looks back "
+                "need; give the original table, or leave those out."
+            )
+        return make_series(self._dataset)
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        return make_dataset(self._table, self._data)

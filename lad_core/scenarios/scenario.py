@@ -85,8 +85,10 @@ class Scenario:
         roles = self.roles
         return np.flatnonzero((roles["concept"].to_numpy() == concept) & (roles["train"].to_numpy() == train))
 
-    def encoded(self) -> EncodedScenario:
-        rows, anomalous = self.encoder.transform(self.values), self.roles["anomalous"].to_numpy()
+    def encoded(self, features: np.ndarray | None = None) -> EncodedScenario:
+        """`features` has a row for each of `values`, where a detector takes more than the encoded row."""
+        rows = self.encoder.transform(self.values) if features is None else features
+        anomalous = self.roles["anomalous"].to_numpy()
         concepts = []
         for concept, name in enumerate(self.names):
             test = self.positions(concept, train=False)

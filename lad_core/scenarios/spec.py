@@ -55,6 +55,11 @@ class ScenarioSpec(Params):
         title="Identical rows",
         description="Together keeps all copies on one side, so that no test row is also a training row.",
     )
+    split: Literal["time", "random"] = Field(
+        "time",
+        title="Split",
+        description="If the data has a time, 'time' trains on earlier rows and tests on later ones.",
+    )
     order: Order | list[int] = "found"
     sequence: list[int] | None = Field(None, max_length=limits.MAX_STEPS)
     cycles: int = Field(

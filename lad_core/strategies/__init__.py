@@ -122,6 +122,12 @@ STRATEGIES = Registry(
             "lad_core.strategies.baselines:Cumulative",
         ),
         Component(
+            "frozen",
+            "Frozen",
+            "Learns once and is never updated. Most detectors in use are run this way.",
+            "lad_core.strategies.baselines:Frozen",
+        ),
+        Component(
             "generative-replay",
             "Generative replay",
             "Keeps no rows: the VAE generates stand-ins for the old ones.",
@@ -178,7 +184,5 @@ def obstacle(strategy: Component, detectors: list[Component], setting: Setting) 
     if setting == "concept-agnostic" and "needs-boundaries" in strategy.traits:
         return "acts when a concept ends, which the concept-agnostic setting does not reveal"
     if not any(suits(strategy, detector) for detector in detectors):
-        return (
-            "needs the VAE" if "needs-generative" in strategy.traits else "needs the VAE or the autoencoder"
-        )
+        return "needs the VAE" if "needs-generative" in strategy.traits else "needs a neural detector"
     return None

@@ -12,6 +12,8 @@ from lad_core.strategies.models import Model, Models
 class Strategy(ABC):
     """Decides which rows its models learn, and which model judges a row."""
 
+    learns_after_history = True
+
     def __init__(self, params: Any, models: Models) -> None:
         self.params = params
         self.models = models

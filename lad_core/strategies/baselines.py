@@ -1,4 +1,4 @@
-"""The three yardsticks: forget everything, keep a model per concept, keep every row."""
+"""The yardsticks: forget everything, keep every row, never update, keep a model per concept."""
 
 from typing import Any
 
@@ -27,6 +27,16 @@ class Cumulative(OneModel):
     @property
     def rows_kept(self) -> int:
         return sum(map(len, self._batches))
+
+
+class Frozen(Cumulative):
+    """Learns a series' history or a scenario's first batch, and nothing more."""
+
+    learns_after_history = False
+
+    def learn(self, batch: Batch) -> None:
+        if batch.in_time or self.model is None:
+            super().learn(batch)
 
 
 class Mste(Strategy):

@@ -12,6 +12,7 @@ class Batch:
     rows: np.ndarray
     concept: int | None = None
     bounded: bool = False  # the rows are known to belong to one concept
+    in_time: bool = False  # they are a period of a series, in order
 
 
 @dataclass(frozen=True)

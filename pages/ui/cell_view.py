@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
+from lad_core.names import learner_title
 from lad_core.reporting.cell import Cell
-from lad_core.reporting.names import learner_title
 from lad_core.reporting.scenario_charts import contrast_chart
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results

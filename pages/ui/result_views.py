@@ -7,10 +7,10 @@ import streamlit as st
 import tomli_w
 
 from lad_core.metrics import CELL_METRICS
+from lad_core.names import GLOSSARY, detector_title, learner_title, strategy_title
 from lad_core.reporting import heatmaps, memory_charts, result_charts, tables
-from lad_core.reporting.names import GLOSSARY, detector_title, learner_title, strategy_title
-from lad_core.reporting.verdict import Verdict
 from lad_core.runs.results import Results
+from lad_core.runs.verdict.ranking import Verdict
 from pages.ui.cache import cached
 from pages.ui.cell_view import cell_dialog
 from pages.ui.charts import show_chart

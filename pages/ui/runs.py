@@ -2,23 +2,26 @@
 
 from contextlib import suppress
 from datetime import datetime
+from typing import cast
 
 import numpy as np
 import streamlit as st
 
+from lad_core.data.lengths import length_in_words
 from lad_core.errors import LadError
+from lad_core.names import detector_title, strategy_title
 from lad_core.reading.table import distinct
 from lad_core.reporting.heatmaps import r_heatmap
 from lad_core.reporting.images import chart_spec
-from lad_core.reporting.names import detector_title, strategy_title
-from lad_core.reporting.verdict import Verdict, judge
 from lad_core.runs import worker
-from lad_core.runs.estimate import in_words
+from lad_core.runs.inputs import Outline
 from lad_core.runs.plan import Task
 from lad_core.runs.progress import read_progress
 from lad_core.runs.rebuilt import Rebuilt
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run
+from lad_core.runs.verdict import judge
+from lad_core.runs.verdict.ranking import Verdict
 from pages.ui import session
 from pages.ui.cache import cached
 from pages.ui.forms import bound
@@ -93,7 +96,7 @@ def live_view(run: Run) -> None:
     elif progress.seconds_left is None:
         text = status.message or "Finishing"
     else:
-        left = in_words(progress.seconds_left)
+        left = length_in_words(max(progress.seconds_left, 2))
         text = f"{progress.finished} of {len(run.manifest.tasks)} results · about {left} left"
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -108,7 +111,7 @@ def live_view(run: Run) -> None:
 
 
 def _filling_in(run: Run, task: Task, rows: list[list[float | None]]) -> None:
-    scenario = run.outline(task.scenario_key)
+    scenario = cast(Outline, run.outline(task.inputs[0]))
     matrix = np.full((len(scenario.sequence), len(scenario.names)), np.nan)
     matrix[: len(rows)] = np.array(rows, dtype=float)
     st.caption(plain(f"{detector_title(task.detector)} · {strategy_title(task.strategy)} · seed {task.seed}"))

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from lad_core.export import csv_bytes, latex
-from lad_core.reporting.names import GLOSSARY
+from lad_core.names import GLOSSARY
 from pages.ui.layout import download_row
 
 _FORMATS = {"False alarms": "percent", "Gap closed": "percent", "Fit (s)": "%.2f", "Memory (MB)": "%.1f"}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lad_core.data import catalogue, dataset
-from lad_core.data.dataset import has_time, load_dataset, make_dataset, require_anomalies
+from lad_core.data.dataset import load_dataset, make_dataset, read_traits, require_anomalies
 from lad_core.data.lengths import seconds_in
 from lad_core.data.series import make_series
 from lad_core.data.spec import DataSpec
@@ -167,6 +167,10 @@ def test_blocks_follow_a_unix_column():
     data = data_of({"timestamp": UNIX[order] * 1000, "level": LEVEL})
     groups = blocks(Rows(data, np.arange(48), LEVEL[:, None]), 4, BlockParams(), 0)
     assert groups.of_row.tolist() == (order // 12).tolist()
+
+
+def has_time(spec):
+    return read_traits(spec).timed
 
 
 def test_has_time_reads_a_file_once_and_follows_its_content(tmp_path, plant, monkeypatch):

@@ -1,52 +1,28 @@
-"""Which learner to use, and how sure that is. The method is in docs/results.md."""
+"""The verdict of the lifelong protocol, whose uncertainty comes from the seeds."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from scipy.special import stdtrit
 
-from lad_core.reporting.names import detector_title, learner_title
+from lad_core.names import detector_title, learner_title
 from lad_core.runs.results import Results
+from lad_core.runs.verdict.ranking import TOO_LARGE, Kind, Pair, Verdict, compare, listed
 from lad_core.strategies import STRATEGIES
 
-LEVEL = 0.05  # the most often that a false winner is named
-TOO_SMALL = 0.005  # a difference in ROC-AUC below this is a tie, however certain
-TOO_LARGE = 0.02  # a difference above this is no tie, however uncertain
 
-Pair = tuple[str, str]  # detector, strategy
-Kind = Literal["winner", "tie", "undecided", "one-seed", "alone", "none"]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    kind: Kind
-    headline: str
-    sentences: list[str] = field(default_factory=list)
-    pick: Pair | None = None  # recommended, or else the one in front
-    comparisons: pd.DataFrame | None = None
-
-    @property
-    def wants_seeds(self) -> bool:
-        return self.kind in ("one-seed", "undecided")
+def judge_lifelong(results: Results) -> Verdict:
+    verdict = _ranked(results)
+    if verdict.pick is None:
+        return verdict
+    tasks = results.select(*verdict.pick)
+    auc, alarms = (
+        float(np.mean([results.figures(task, metric)["lifelong"] for task in tasks]))
+        for metric in ("roc_auc", "false_alarm_rate")
+    )
+    return replace(verdict, roc_auc=auc, false_alarm_rate=alarms)
 
 
-def compare(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each candidate (a column) against the leader, paired by seed (a row), best first."""
-    seeds, candidates = scores.shape
-    scores = scores[scores.mean().sort_values(ascending=False, kind="stable").index]
-    behind = scores.rsub(scores.iloc[:, 0], axis=0)
-    # Any of the candidates might have come out in front, so the level is shared among them all.
-    margin = stdtrit(seeds - 1, 1 - LEVEL / max(candidates, 2)) * behind.std() / np.sqrt(seeds)
-    table = pd.DataFrame({"mean": scores.mean(), "behind": behind.mean()})
-    table["low"], table["high"] = table["behind"] - margin, table["behind"] + margin
-    beaten = (table["low"] > 0) & (table["behind"] >= TOO_SMALL)
-    table["standing"] = np.select([beaten, table["behind"] > TOO_LARGE], ["beaten", "undecided"], "tied")
-    return table
-
-
-def judge(results: Results) -> Verdict:
+def _ranked(results: Results) -> Verdict:
     rows = results.lifelong()
     if results.run.experiment.setting != "concept-aware":
         told = {component.name for component in STRATEGIES if "needs-id" in component.traits}
@@ -76,7 +52,7 @@ def judge(results: Results) -> Verdict:
         )
         pick = min(tied, key=seconds.__getitem__)
         kind, headline = "tie", f"It is a tie: use {learner_title(*pick)}, the cheapest"
-        sentences = [f"Over {seeds} seeds, no difference that matters was found among {_listed(tied)}."]
+        sentences = [f"Over {seeds} seeds, no difference that matters was found among {listed(tied)}."]
     elif len(undecided):
         pick, kind, headline, sentences = (
             leader,
@@ -92,16 +68,10 @@ def judge(results: Results) -> Verdict:
             f"(between {second['low']:.3f} and {second['high']:.3f})."
         ]
     if len(undecided):
-        sentences.append(f"More seeds are needed to rule out {_listed(undecided)}.")
+        sentences.append(f"More seeds are needed to rule out {listed(undecided)}.")
     if not scores.std().any():
         sentences.append("The seeds changed nothing here, so this holds for this one scenario only.")
     return Verdict(kind, headline, [*sentences, *_meaning(results, pick)], pick, table)
-
-
-def _listed(pairs: pd.Index) -> str:
-    names = [learner_title(*pair) for pair in pairs]
-    names = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _meaning(results: Results, pick: Pair) -> list[str]:

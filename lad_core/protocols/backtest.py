@@ -1,0 +1,74 @@
+"""The backtest: learn a series' history, then judge each period, and only then learn it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from lad_core.data.series import Series
+from lad_core.learner import Learner, Period
+from lad_core.protocols.schedule import Schedule, after_gaps
+
+CALIBRATION_PERIODS = 14  # at the end of the history, and at most half of it
+
+Judged = dict[str, np.ndarray]  # a period's part of the timeline, by column
+
+
+@dataclass(frozen=True)
+class Walk:
+    """One series as a backtest delivers it."""
+
+    series: Series
+    schedule: Schedule
+    feedback: bool = False
+
+    def normal_history(self) -> pd.DataFrame:
+        """What the encoder is fitted on."""
+        rows = slice(self.schedule.history[0], self.schedule.history[-1])
+        return self.series.values.iloc[rows][~self._anomalous(rows)]
+
+    def history(self) -> list[Period]:
+        return [self._period(slice(*edges), labelled=True) for edges in pairwise(self.schedule.history)]
+
+    def periods(self) -> Iterator[Period]:
+        return (self._period(slice(*edges), self.feedback) for edges in pairwise(self.schedule.judged))
+
+    def after_gap(self, rows: slice) -> np.ndarray:
+        first = self.schedule.history[0]
+        return self._after_gap[rows.start - first : rows.stop - first]
+
+    @cached_property
+    def _after_gap(self) -> np.ndarray:
+        times = self.series.roles["time"].to_numpy()[self.schedule.history[0] : self.schedule.judged[-1]]
+        return after_gaps(times, self.schedule.longest_step)
+
+    def _period(self, rows: slice, labelled: bool) -> Period:
+        keep_out = self._anomalous(rows) & labelled
+        return Period(self.series.values.iloc[rows], self.after_gap(rows), keep_out)
+
+    def _anomalous(self, rows: slice) -> np.ndarray:
+        return self.series.roles["anomaly"].to_numpy()[rows] == 1
+
+
+def learn_history(learner: Learner, walk: Walk) -> Iterator[None]:
+    """Yields after each period. The last ones are scored first, which sets the first threshold."""
+    periods = walk.history()
+    first_scored = max(len(periods) // 2, len(periods) - CALIBRATION_PERIODS, 1)
+    for number, period in enumerate(periods):
+        learner.study(period, calibrate=number >= first_scored, last=number == len(periods) - 1)
+        yield
+
+
+def judge_periods(learner: Learner, periods: Iterator[Period]) -> Iterator[Judged]:
+    for period in periods:
+        scores, learned = learner.follow(period)
+        judged = {"score": scores.values, "threshold": scores.thresholds, "flag": scores.flags}
+        judged["learned"] = np.append(
+            np.zeros(len(scores.values) - 1, np.int64), learned
+        )  # after the last row
+        if scores.experts is not None:
+            judged["concept"] = scores.experts + 1
+        yield judged

@@ -1,0 +1,11 @@
+"""Which learner to use, and how sure that is. The method is in docs/results.md."""
+
+from lad_core.runs.results import Results
+from lad_core.runs.verdict.backtest import judge_backtest
+from lad_core.runs.verdict.lifelong import judge_lifelong
+from lad_core.runs.verdict.ranking import Verdict
+
+
+def judge(results: Results) -> Verdict:
+    """Where there is a backtest it decides, as only it judges rows that came after the learning."""
+    return judge_backtest(results) if results.backtests else judge_lifelong(results)
