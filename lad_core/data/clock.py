@@ -59,11 +59,31 @@ def clock_of(column: pd.Series) -> Clock:
     return Clock(dates=False)
 
 
-def time_values(column: pd.Series) -> np.ndarray:
+def is_time_of_day(column: pd.Series) -> bool:
+    """The reader puts a time without a date on the first day of 1970."""
+    return kind_of(column) == "time" and pd.Timestamp(0) <= column.min() <= column.max() < pd.Timestamp(
+        DAY, unit="s"
+    )
+
+
+def time_of_day_for(frame: pd.DataFrame, time: str) -> str | None:
+    """The column that completes one of bare dates, as loggers write them side by side."""
+    names = [name for name, column in frame.items() if name != time and is_time_of_day(column)]
+    if len(names) != 1 or not clock_of(frame[time]).dates or np.nansum(time_values(frame[time]) % DAY):
+        return None
+    return names[0]
+
+
+def time_values(column: pd.Series, time_of_day: pd.Series | None = None) -> np.ndarray:
     """Seconds since 1970 for dates in any form, and step numbers as they are. NaN where there is no time."""
     if kind_of(column) == "number" and clock_of(column).dates:
         column = times_from_numbers(column)
-    return as_seconds(column)
+    seconds = as_seconds(column)
+    if time_of_day is not None:
+        return seconds + as_seconds(time_of_day)
+    if is_time_of_day(column) and in_order(column):  # so a long step back is midnight
+        return seconds + DAY * (pd.Series(seconds).ffill().diff() < -DAY / 2).cumsum().to_numpy()
+    return seconds
 
 
 def time_order(times: np.ndarray, series: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -40,6 +40,7 @@ class Dataset:
     positions: np.ndarray  # each row's position in the table as read
     injected: int  # how many of the last rows are generated
     unlabelled: pd.DataFrame  # the rows that `frame` lacks, by their positions in the table
+    time_of_day: str | None  # the column that completes `time`, if that holds bare dates
     series: str | None  # the column whose values are each a series in time
     regime: str | None  # the column that names the true regimes
     utc: set[str]  # the time columns that are known to be in UTC
@@ -140,6 +141,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         positions=positions,
         injected=injected,
         unlabelled=unlabelled,
+        time_of_day=roles.time_of_day,
         series=roles.series,
         regime=roles.regime,
         utc=table.utc,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lad_core.data import catalogue, nsl_kdd
-from lad_core.data.clock import in_order, time_values
+from lad_core.data.clock import in_order, is_time_of_day, time_of_day_for, time_values
 from lad_core.data.columns import IS_TIME, tells_time, unsuitable, unusable
 from lad_core.data.labels import anomaly_flags, guess_label, words_in
 from lad_core.data.spec import DataSpec
@@ -34,6 +34,7 @@ class Roles:
     features: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # why each other column but the label is not one
     time: str | None = None
+    time_of_day: str | None = None  # if `time` holds bare dates
     series: str | None = None
     count: str | None = None
     regime: str | None = None  # names the true regimes, for charts
@@ -50,6 +51,9 @@ def resolve_roles(table: Table, spec: DataSpec, use: Use = "experiment") -> Role
     else:
         roles.time = find_time(table, spec, use, roles.notes)
     if use == "experiment":
+        roles.time_of_day = time_of_day_for(table.frame, roles.time) if roles.time else None
+        if roles.time_of_day:
+            roles.notes.append(f"{quote(roles.time_of_day)} gives the time of day for {quote(roles.time)}.")
         _find_series(roles, table, spec)
     _find_features(roles, table, spec, use)
     for name in reversed(_REGIME_NAMES):
@@ -108,6 +112,7 @@ def find_time(table: Table, spec: DataSpec, use: Use, notes: list[str]) -> str |
     times = [name for name, column in frame.items() if name not in taken and tells_time(column)]
     if use == "experiment":  # one date for all rows orders nothing
         times = [name for name in times if frame[name].min() < frame[name].max()]
+        times = [name for name in times if not is_time_of_day(frame[name])] or times
     else:
         ignored = {table.column(key, "to ignore") for key in spec.ignore}
         times = [name for name in times if name not in ignored]
@@ -149,7 +154,7 @@ def _find_series(roles: Roles, table: Table, spec: DataSpec) -> None:
     if roles.time is None:
         return
 
-    times = pd.Series(time_values(frame[roles.time]))
+    times = pd.Series(time_values(frame[roles.time], frame[roles.time_of_day] if roles.time_of_day else None))
     files = np.repeat(np.arange(len(table.sources)), [source.rows for source in table.sources])
     spans = times.groupby(files).agg(["min", "max"]).dropna().sort_values(["min", "max"])
     if machine := _explains_repeats(

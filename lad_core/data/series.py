@@ -59,7 +59,8 @@ def make_series(dataset: Dataset) -> Series:
     times, zone = np.arange(1.0, len(series) + 1), None
     if dataset.time:
         column = source.column(dataset.time)
-        meaning, times = clock_of(column), time_values(column)
+        hours = source.column(dataset.time_of_day) if dataset.time_of_day else None
+        meaning, times = clock_of(column), time_values(column, hours)
         clock = "dates" if meaning.dates else "steps"
         zone = "UTC" if meaning.unix or dataset.time in dataset.utc else None
     timeless = int(np.isnan(times).sum())

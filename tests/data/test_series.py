@@ -56,6 +56,16 @@ def test_dates_in_any_form_give_the_same_times(name, written, zone):
     assert "not in order" in series.notes[0]
 
 
+def test_a_time_of_day_completes_its_date_and_alone_runs_past_midnight():
+    times = pd.date_range("2024-01-13 20:00", periods=400, freq="10min")
+    frame = pd.DataFrame(
+        {"Time": times.strftime("%H:%M"), "Date": times.strftime("%d/%m/%Y"), "x": np.resize(LEVEL, 400)}
+    )
+    assert series_of(frame.sample(frac=1, random_state=0)).times().tolist() == times.tolist()
+    alone = series_of(frame.drop(columns="Date"))
+    assert (set(np.diff(alone.roles["time"])), alone.notes) == ({600}, [])
+
+
 def test_days_written_as_digits_are_dates():
     days = pd.date_range("2024-01-20", periods=48)
     assert series_of({"date": days.strftime("%Y%m%d").astype(int), "x": LEVEL}).times().tolist() == list(days)
