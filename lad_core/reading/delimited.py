@@ -26,7 +26,6 @@ from lad_core.reading.raw import RawTable, Reading
 _SAMPLE_BYTES = 2**25
 _BLOCK_BYTES = 2**22
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
-_TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean):?\s*")
 
 
 def read_delimited(path: Path, options: ReadOptions) -> RawTable:
@@ -215,7 +214,7 @@ def _ends_in_totals(frame: pd.DataFrame) -> bool:
     sums, gaps = [], False
     for _, column in frame.items():
         last = column.iloc[-1]
-        if isinstance(last, str) and _TOTAL.fullmatch(last) and (column == last).sum() == 1:
+        if isinstance(last, str) and layouts.TOTAL.fullmatch(last) and (column == last).sum() == 1:
             return True
         if pd.isna(last) or last == "":
             gaps = True

@@ -16,6 +16,7 @@ from lad_core.reading.times import TIME
 Row = list[str]
 
 SAMPLE_ROWS = 200
+TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean):?\s*")
 _VALUE = re.compile(
     rf"(?i)[$€£¥]?[+−-]?[.,]?\d[\d.,'\s]*(e[+-]?\d+)?\s?[%$€]?|[+-]?inf|true|false|{TIME[4:]}"
 )

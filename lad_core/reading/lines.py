@@ -69,7 +69,10 @@ class Lines:
         """These columns of every row, the gathered ones first, as the kinds that they have in `table`."""
         places = [list(table.frame).index(name) for name in columns]
         parsers = [self._parser(table, name) for name in columns]
+        starts_with_a_value = kind_of(table.frame.iloc[:, 0]) != "category"
         for number, row in enumerate(chain(self.gathered, self._rows), 1):
+            if starts_with_a_value and layout.TOTAL.fullmatch(row[0]):
+                row = [""] * len(row)  # totals are no measurement, but the sender may wait for an answer
             try:
                 values = [parse(row[place]) for place, parse in zip(places, parsers, strict=True)]
             except LadError as error:

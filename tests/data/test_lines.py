@@ -42,3 +42,8 @@ def test_no_line_is_read_before_it_is_asked_for():
 def test_a_doubtful_number_is_refused_with_its_row():
     with pytest.raises(LadError, match="Row 3: The value '1,234'"):
         typed("a\tb\n1\t2\n3\t4\n1,234\t5\n")
+
+
+def test_a_row_of_totals_has_no_values():
+    assert math.isnan(typed("n,x\n1,2.5\n2,3.5\nTotal,6\n")[1][2][1])
+    assert typed("kind,x\nmean,2\nmax,3\nmean,6\n")[1][2] == ["mean", 6]
