@@ -10,7 +10,6 @@ from pathlib import Path
 
 from filelock import FileLock
 
-import lad_core
 from lad_core.errors import LadError
 from lad_core.files import home
 from lad_core.runs.runner import execute
@@ -23,7 +22,7 @@ def launch(run: Run, scheduler: str | None = None) -> subprocess.Popen[bytes]:
     with run.log.open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-m", __spec__.name, run.folder, home() / "queue.lock", scheduler or ""],
-            cwd=Path(lad_core.__file__).parents[1],  # so that a checkout needs no installing
+            cwd=Path(__file__).parents[2],  # so that a checkout needs no installing
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
