@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from lad_core.data.dataset import make_dataset
 from lad_core.data.spec import DataSpec
@@ -27,6 +28,19 @@ def regimes(count=3, normal=300, anomalies=40, features=4, seed=0):
         part = pd.DataFrame(rows, columns=[f"x{i}" for i in range(features)])
         parts.append(part.assign(site=f"site {regime}", label=[0] * normal + [1] * anomalies))
     return pd.concat(parts).sample(frac=1, random_state=seed).reset_index(drop=True)
+
+
+def readings(rows=2000, faults=((700, 20), (1100, 30), (1400, 12), (1700, 25), (1900, 10)), level=0, seed=0):
+    """A steady machine, read every ten minutes. In each fault, given by start and length, it runs hot."""
+    rng = np.random.default_rng(seed)
+    load = level + lfilter([1], [1, -0.7], rng.normal(size=rows))
+    label = np.zeros(rows, int)
+    for start, length in faults:
+        label[start : start + length] = 1
+    flow, heat, noise = rng.normal(0, 0.5, (3, rows))
+    times = pd.date_range("2025-03-13", periods=rows, freq="10min")
+    columns = {"flow": load + flow, "heat": load + heat + 12 * label, "noise": noise}
+    return pd.DataFrame({"time": times, **columns, "label": label})
 
 
 def dataset(frame=None, **data):
