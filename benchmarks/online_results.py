@@ -7,20 +7,25 @@ import pandas as pd
 from common import show
 
 from lad_core.data.spec import DataSpec
+from lad_core.data.stream import make_stream
 from lad_core.detectors import DETECTORS
-from lad_core.online.monitor import StreamSettings
-from lad_core.online.recurring import CONTENDERS, demo_scenario, run_contest
-from lad_core.online.results import run_stream
-from lad_core.online.sources import stream_from_table
 from lad_core.reading.table import read_table, table_from_frame
+from lad_core.reporting.stream_tables import stream_rows
+from lad_core.runs.streaming import backtest_stream
+from lad_core.spec import Spec
+from lad_core.strategies.online import stream_experiment
 
 ROW_DETECTORS = ("ilof", "kead", "ospca")
 HORIZONS, HORIZON = 1_000, 500
 
 
 def run(table, detector, rolling=0, **params):
-    settings = StreamSettings(detector=detector, params=params, rolling=rolling)
-    return run_stream(stream_from_table(table, DataSpec(), settings.on_events), settings)
+    """The figures, and the rows."""
+    values = {"experiment": stream_experiment(detector, params, {"rolling": rolling})}
+    experiment = Spec.from_dict(values).experiment
+    stream = make_stream(table, DataSpec(), experiment.use)
+    outcome = backtest_stream(stream, experiment)
+    return outcome.figures, stream_rows(stream, outcome.timeline)
 
 
 def false_alarms():
@@ -29,16 +34,14 @@ def false_alarms():
     for title, rate in (("rate given", {"rate": 1}), ("rate estimated", {})):
         shares = []
         for alpha in (0.01, 0.05):
-            result = run(events, "scan", window=5, horizon=HORIZON, alpha=alpha, **rate)
-            shares.append(len(np.unique(result.stream.times[result.alarms] // HORIZON)) / HORIZONS)
+            _, rows = run(events, "scan", window=5, horizon=HORIZON, alpha=alpha, **rate)
+            shares.append((rows["time"][rows["status"] == "red"] // HORIZON).nunique() / HORIZONS)
         lines.append((f"SCAN, {title}", f"{HORIZONS:,} horizons", *shares))
     for name in ROW_DETECTORS:
         for features, shared in ((2, 0), (10, 0), (10, 1)):
             rows = rng.normal(size=(50_000, features)) + shared * rng.normal(size=(50_000, 1))
             table, kind = table_from_frame(pd.DataFrame(rows)), "correlated" if shared else "independent"
-            results = [run(table, name, alpha=alpha) for alpha in (0.01, 0.05)]
-            first = [r.table.get("first_status", r.table["status"])[r.judged] for r in results]
-            shares = [(status != "normal").mean() for status in first]
+            shares = [run(table, name, alpha=alpha)[0].alarm_rate for alpha in (0.01, 0.05)]
             lines.append((f"{DETECTORS.title(name)}, {features} {kind} features", "50,000 rows", *shares))
     show(
         "False alarms",
@@ -69,15 +72,15 @@ def public_data(data):
     for title, (table, rollings) in streams.items():
         for rolling in rollings:
             for name in ROW_DETECTORS:
-                quality = run(table, name, rolling).quality
+                figures, _ = run(table, name, rolling)
                 lines.append(
                     (
                         title + f", rolling {rolling}" * bool(rolling),
                         DETECTORS.title(name),
-                        quality.roc_auc,
-                        f"{quality.false_alarm_rate:.1%}",
-                        f"{quality.found:,} of {quality.anomalies:,}",
-                        f"{quality.delay:.0f}" if quality.found else "",
+                        figures.roc_auc,
+                        f"{figures.false_alarm_rate:.1%}",
+                        f"{figures.events_caught:,} of {figures.events:,}",
+                        f"{figures.median_delay:.0f}" if figures.events_caught else "",
                     )
                 )
     columns = ["data", "detector", "ROC-AUC", "false alarms", "runs found", "delay, rows"]
@@ -93,22 +96,18 @@ def public_data(data):
         ("BlueGene/L", log, {}),
         ("BlueGene/L", log, {"window": "10min"}),
     ):
-        result = run(table, "scan", **params)
-        peak = result.table.loc[result.table["score"].idxmax()]
-        when = pd.Timestamp(peak["time"], unit="s").date() if table is log else int(peak["time"])
+        figures, rows = run(table, "scan", **params)
+        peak = rows.loc[rows["score"].idxmax()]
+        when = peak["time"].date() if table is log else int(peak["time"])
         lines.append(
             (
                 title,
                 ", ".join(f"{key}={value}" for key, value in params.items()) or "defaults",
-                f"{result.alarms.sum():,} of {result.judged.sum():,}",
-                len(result.episodes),
+                f"{rows['episode'].count():,} of {figures.rows:,}",
+                figures.episodes,
                 f"{peak['count']} in {when}, score {peak['score']:.1f}",
-                result.quality and result.quality.roc_auc,
+                figures.roc_auc,
             )
         )
     columns = ["data", "settings", "alarms", "episodes", "top window", "ROC-AUC"]
     show("Events", pd.DataFrame(lines, columns=columns), digits=2)
-
-    contest = run_contest(demo_scenario("activity"), "ocsvm")
-    totals = {title: contest.totals(name, len(contest.visits)) for name, title in CONTENDERS.items()}
-    show("Recurring concepts (generated)", pd.DataFrame(totals).T.rename_axis("approach"))

@@ -11,6 +11,7 @@ from pydantic import Field
 from lad_core import limits
 from lad_core.data import catalogue
 from lad_core.data.dataset import Traits, is_ready, read_traits, traits_of
+from lad_core.data.roles import Use
 from lad_core.data.spec import DataSpec
 from lad_core.detectors import DETECTORS
 from lad_core.detectors.choice import split_lookback
@@ -22,11 +23,13 @@ from lad_core.reading.table import Table
 from lad_core.registry import Choice
 from lad_core.scenarios.spec import ScenarioSpec, parse_scenario
 from lad_core.strategies import STRATEGIES, Setting, obstacle
+from lad_core.strategies.online import check_stream, is_stream, stream_level
 
 TIMED_DEFAULTS = {
     "detectors": ["temporal", "iforest"],
     "strategies": ["frozen", "naive", "concept-memory", "mste"],
 }
+STREAM_DEFAULTS = {"protocols": ["backtest"], "detectors": ["ilof"]}
 RIVALS = {"detectors": ["lof"], "strategies": ["concept-memory", "replay"]}
 RIVAL_SEEDS = 3
 
@@ -49,6 +52,14 @@ class ExperimentSpec(Params):
     batch_size: int = Field(
         256, ge=16, title="Batch size", description="Training rows per batch in the concept-agnostic setting."
     )
+
+    @property
+    def use(self) -> Use:
+        """How the data's columns are taken."""
+        if not is_stream(self.strategies):
+            return "experiment"
+        detector = DETECTORS.get(self.detectors[0].name)
+        return "events" if detector and "events" in detector.traits else "stream"
 
 
 class Spec(Params):
@@ -73,7 +84,12 @@ class Spec(Params):
             "backtest": BacktestSpec.parse(values.get("backtest", {}), "[backtest]"),
             "experiment": parse_experiment(experiment_with_defaults(values, rows), paper),
         }
-        return cls.parse({**values, **tables})
+        spec = cls.parse({**values, **tables})
+        if spec.experiment.use != "experiment" and spec.backtest != BacktestSpec():
+            raise LadError("A stream has its detector's warm-up, and a period of one row; remove [backtest].")
+        if spec.scenario.as_series and "lifelong" in spec.experiment.protocols:
+            raise LadError('A scenario as a series is for a backtest alone; set protocols = ["backtest"].')
+        return spec
 
     @classmethod
     def load(cls, path: str | Path, rows: Table | None = None) -> Self:
@@ -112,6 +128,8 @@ def with_paths(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[
 def experiment_with_defaults(values: Mapping[str, Any], rows: Table | None = None) -> dict[str, Any]:
     """A spec's `[experiment]` with the defaults for its data: the one set that pages and files share."""
     given = dict(values.get("experiment", {}))
+    if is_stream(given.get("strategies")):
+        given = STREAM_DEFAULTS | given
     if "protocols" not in given:
         data = DataSpec.parse(values.get("data", {}), "[data]")
         if values.get("preset") == "paper":
@@ -174,6 +192,16 @@ def with_rivals(values: Mapping[str, Any]) -> dict[str, Any]:
     return {**values, "experiment": experiment}
 
 
+def scenario_as_series(spec: Spec) -> dict[str, Any]:
+    """The values of a spec, still without learners, that backtests this one's scenario."""
+    values = spec.to_dict()
+    return {
+        "data": values["data"],
+        "scenario": values["scenario"] | {"as_series": True},
+        "experiment": {"protocols": ["backtest"], "seeds": spec.experiment.seeds[:1]},
+    }
+
+
 def parse_toml(content: bytes) -> dict[str, Any]:
     try:
         return tomllib.loads(content.decode("utf-8-sig"))
@@ -185,6 +213,10 @@ def parse_experiment(values: Mapping[str, Any], paper: bool = False) -> Experime
     spec = ExperimentSpec.parse(values, "[experiment]")
     if len(set(spec.seeds)) < len(spec.seeds):
         raise LadError("[experiment]: a seed is listed twice, which would fake agreement; list each once.")
+    if is_stream(spec.strategies):
+        level = stream_level(spec.detectors[0].name, spec.detectors[0].params)
+        check_stream(spec.detectors, spec.strategies, spec.protocols)
+        spec = spec.model_copy(update={"false_alarm_rate": level})
     detectors = [_resolved_detector(choice, paper) for choice in spec.detectors]
     strategies = [choice.resolved(STRATEGIES, paper) for choice in spec.strategies]
     for choice in strategies:

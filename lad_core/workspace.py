@@ -9,6 +9,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from uuid import uuid4
 
+from filelock import FileLock
+
+from lad_core.data.dataset import fingerprint
 from lad_core.drafts import Draft
 from lad_core.errors import LadError
 from lad_core.files import home, visitor_home, write_bytes
@@ -16,7 +19,7 @@ from lad_core.runs.archive import unpack
 from lad_core.runs.create import create_run
 from lad_core.runs.results import Results
 from lad_core.runs.reuse import CodeHere, adopt, outdated
-from lad_core.runs.runner import write_summaries
+from lad_core.runs.runner import execute, write_summaries
 from lad_core.runs.store import Run, Sweep
 from lad_core.runs.sweeps import Axis, expand
 from lad_core.runs.worker import launch
@@ -109,6 +112,29 @@ class Workspace:
         else:
             launch(run, scheduler)
         return run
+
+    def run_once(self, spec: Spec, here: bool) -> Run:
+        """The run that this very spec already has, or else a new one.
+
+        `here` computes it in this process, which suits a small one. If it has no result it is not kept.
+        """
+        self.folder.mkdir(parents=True, exist_ok=True)
+        wanted = spec.to_portable(), fingerprint(spec.data)
+        with FileLock(self.folder / "once.lock"):  # two tabs may ask at the same moment
+            for run in self.runs()[0]:
+                if (run.manifest.spec, run.manifest.checksum) == wanted and not outdated(run):
+                    return run
+            if not here:
+                return self.start(spec)
+            run = create_run(self.new_run_folder(), spec)
+            try:
+                results = execute(run, jobs=1)
+                for _, reason in results.failures + results.left_out:
+                    raise LadError(reason)
+            except LadError:
+                self.delete_run(run.id)
+                raise
+            return run
 
     def start_sweep(self, spec: Spec, axis: Axis, values: list[Any], scheduler: str | None = None) -> str:
         """Queue a run for each value, and give the sweep's id."""

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
+from lad_core.online.recurring import CONTENDERS, FALSE_ALARM_RATE, Contest, demo_scenario, run_contest
+from lad_core.reporting.stream_contest import contest_chart
+from pages.ui.stream_player import play_button, played, show_all
 
 from lad_core.detectors import DETECTORS
 from lad_core.export import csv_bytes
-from lad_core.online.recurring import CONTENDERS, FALSE_ALARM_RATE, Contest, demo_scenario, run_contest
-from lad_core.reporting.stream_contest import contest_chart
 from lad_core.scenarios.scenario import Scenario
 from pages.ui.charts import show_chart
 from pages.ui.layout import download_row, header
-from pages.ui.stream_player import play_button, played, show_all
 from pages.ui.stream_sources import current_scenario
 from pages.ui.text import plain
 

@@ -226,7 +226,7 @@ def test_an_agnostic_step_ends_with_its_concept_and_has_no_tiny_batch(size):
         assert min(size // 2, len(rows)) <= len(batches[-1].rows) <= size + size // 2
 
 
-@pytest.mark.parametrize("name", [component.name for component in STRATEGIES])
+@pytest.mark.parametrize("name", [c.name for c in STRATEGIES if "needs-online" not in c.traits])
 def test_a_learner_is_a_value_that_can_be_copied(name):
     scenario = by_site(regimes(2, normal=100))
     first, second = (scenario.values.iloc[scenario.positions(concept, train=True)] for concept in (0, 1))

@@ -33,49 +33,51 @@ STANDARD = Path("-")
 def stream(files: tuple[Path, ...], detector: str, pairs: tuple[str, ...], out: Path, **given: Any) -> None:
     """Judge each row of FILES, then learn it. With - or no file, answer standard input row by row."""
     from lad_core.data.spec import DataSpec
-    from lad_core.online.monitor import StreamSettings
+    from lad_core.spec import Spec
+    from lad_core.strategies.online import stream_experiment
 
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise LadError(f"--set {bad[0]} has no value; write it as KEY=VALUE, such as --set alpha=0.01.")
     given["normal"] = given["normal"] or None
-    given["detector"] = detector
-    given["params"] = {key.strip(): value.strip() for key, value in (pair.split("=", 1) for pair in pairs)}
-    settings, data = (
-        model.parse({key: value for key, value in given.items() if key in model.model_fields})
-        for model in (StreamSettings, DataSpec)
-    )
+    settings = {key.strip(): value.strip() for key, value in (pair.split("=", 1) for pair in pairs)}
+    around = {key: given.pop(key) for key in ("rolling", "bursts")}
+    data = DataSpec.parse({key: value for key, value in given.items() if key in DataSpec.model_fields})
+    experiment = Spec.from_dict({"experiment": stream_experiment(detector, settings, around)}).experiment
     if out.exists() and any(file.exists() and out.samefile(file) for file in files):
         raise LadError(f"--out would overwrite the input {out}; choose another name.")
     if files in ((), (STANDARD,)):
-        _answer_standard_input(settings, data, out)
+        _answer_standard_input(experiment, data, out)
     else:
-        _answer_files(files, settings, data, out)
+        _answer_files(files, experiment, data, out)
 
 
 stream.params += [option for option in inspect.params if option.name not in ("files", "as_json")]
 
 
-def _answer_files(files: tuple[Path, ...], settings: Any, data: Any, out: Path) -> None:
+def _answer_files(files: tuple[Path, ...], experiment: Any, data: Any, out: Path) -> None:
+    from lad_core.data.stream import make_stream
     from lad_core.export import csv_bytes
     from lad_core.files import write_bytes
-    from lad_core.online.results import run_stream
-    from lad_core.online.sources import stream_from_table
     from lad_core.reading.table import read_table
+    from lad_core.reporting.stream_tables import stream_rows, stream_summary
+    from lad_core.runs.streaming import backtest_stream
 
-    source = stream_from_table(read_table(files, data), data, settings.on_events)
-    for note in source.notes:
+    table = read_table(files, data)
+    series = make_stream(table, data, experiment.use)
+    for note in series.notes:
         _tell(note)
-    run = run_stream(source, settings)
+    outcome = backtest_stream(series, experiment)
+    content = csv_bytes(stream_rows(series, outcome.timeline, table).sort_values("row"))
     if out == STANDARD:
-        click.echo(csv_bytes(run.in_source_order()), nl=False)
+        click.echo(content, nl=False)
     else:
-        write_bytes(out, csv_bytes(run.in_source_order()))
-    for line in (*run.notes, *run.summary()):
+        write_bytes(out, content)
+    for line in (*outcome.notes, *stream_summary(outcome, len(table.frame))):
         _tell(line)
 
 
-def _answer_standard_input(settings: Any, data: Any, out: Path) -> None:
-    from lad_core.online.live import answer_lines
+def _answer_standard_input(experiment: Any, data: Any, out: Path) -> None:
+    from lad_core.cli.stream_lines import answer_lines
 
     try:
         lines = click.open_file("-", encoding=data.encoding or "utf-8-sig", errors="replace")
@@ -85,7 +87,7 @@ def _answer_standard_input(settings: Any, data: Any, out: Path) -> None:
         _tell("Reading rows from standard input; end with Ctrl-D, or name a file instead.")
     with click.open_file(out, "w", encoding="utf-8") as target:
         writer = csv.writer(target, lineterminator="\n")
-        for cells in answer_lines(lines, settings, data, _tell):
+        for cells in answer_lines(lines, experiment, data, _tell):
             writer.writerow(cells)
             target.flush()
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from lad_core.data.generated_streams import STREAMS
 from lad_core.data.pump_station import pump_station
 from lad_core.reading.options import ReadOptions
 from lad_core.reading.table import Table, table_from_frame
@@ -155,6 +156,10 @@ def offline_table(name: str, options: ReadOptions) -> Table:
         )
 
     random = np.random.default_rng(0)
+    if name in STREAMS:
+        table = table_from_frame(STREAMS[name](random), options, name)
+        table.not_features["regime"] = "it names the true regime"
+        return table
     frame = pump_station(random) if name == "pump-station" else _regime_by_regime(name, random)
     table = table_from_frame(frame.assign(label=frame["fault"] != "none"), options, name)
     table.not_features.update(regime="it names the true regime", fault="it gives the label away")

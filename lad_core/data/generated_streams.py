@@ -1,30 +1,10 @@
 """Generated streams, one for each kind of anomaly, with a fixed seed."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
-from lad_core.reading.table import Table, table_from_frame
-
 ROWS = 4_000
 START = pd.Timestamp("2025-03-03")
-
-
-@dataclass(frozen=True)
-class Demo:
-    title: str
-    summary: str
-    make: Callable[[np.random.Generator], pd.DataFrame]
-    detector: str = "ilof"  # the one to show first
-    rolling: int = 0  # the rolling features that it takes to see its anomalies
-
-    def table(self) -> Table:
-        table = table_from_frame(self.make(np.random.default_rng(0)), name=self.title)
-        if "regime" in table.frame:
-            table.not_features["regime"] = "it names the true regime"
-        return table
 
 
 def _marked(starts: list[int], length: int = 1) -> np.ndarray:
@@ -80,26 +60,10 @@ def _bursts(rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"time": times, "anomaly": during})
 
 
-DEMOS = {
-    "regimes": Demo(
-        "Changing regimes",
-        "A pump changes its load three times, with pressure spikes in between. "
-        "Each change raises alarms until the detector has learned the new normal.",
-        _regimes,
-        "kead",
-    ),
-    "point": Demo("Point anomalies", "A steady pump with single pressure spikes.", _points),
-    "contextual": Demo(
-        "Contextual anomalies",
-        "Two weeks of temperatures, with ordinary values at the wrong hour. It takes rolling features.",
-        _context,
-        rolling=6,
-    ),
-    "collective": Demo(
-        "Collective anomalies",
-        "A piston stalls mid-stroke: each value is ordinary, the stretch is not. It takes rolling features.",
-        _collective,
-        rolling=10,
-    ),
-    "bursts": Demo("Bursts of events", "Two days of an error log, with three bursts.", _bursts, "scan"),
+STREAMS = {
+    "stream-regimes": _regimes,
+    "stream-point": _points,
+    "stream-contextual": _context,
+    "stream-collective": _collective,
+    "stream-bursts": _bursts,
 }

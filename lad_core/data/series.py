@@ -9,6 +9,7 @@ import pandas as pd
 
 from lad_core.data.clock import clock_of, time_order, time_values
 from lad_core.data.dataset import Dataset
+from lad_core.data.roles import Use
 from lad_core.errors import LadError
 from lad_core.phrases import count, quote
 from lad_core.reading.kinds import as_category
@@ -34,6 +35,7 @@ class Series:
     generated: str | None
     time_column: str | None = None  # their names in the source, to find them in later files
     series_column: str | None = None
+    use: Use = "experiment"  # or it is a stream, of rows or of events
 
     def parts(self) -> list[tuple[str, slice]]:
         """Each series' name and rows."""

@@ -1,12 +1,17 @@
-"""Oversampling PCA on a stream. The warm-up fixes its threshold, and flagged rows are not learned."""
+"""Oversampling PCA on a stream. Recent scores set its threshold, and flagged rows are not learned."""
+
+from math import isnan
 
 import numpy as np
 
 from lad_core.online.base import Judgement, RowDetector, Status
 from lad_core.online.principal_direction import PrincipalDirection
+from lad_core.online.ranks import RecentScores
 from lad_core.online.settings import OspcaParams
 
 RIVALLED = 0.75  # the second variance as a share of the first
+ALARMS_IN_CALIBRATION = 5
+CALIBRATION_ROWS = (500, 100_000)  # the fewest and the most
 
 
 class OversamplingPca(RowDetector):
@@ -24,8 +29,13 @@ class OversamplingPca(RowDetector):
 
     def _start(self, rows: np.ndarray) -> None:
         self.model = PrincipalDirection(rows, self.params)
-        # The rows dropped by cleaning count too; without them the false alarms double.
-        self._threshold = float(np.quantile(self.model.scores(rows), 1 - self.params.alpha))
+        # A threshold must move with the model: each row left unlearned makes rows like it score higher.
+        alpha = self.params.alpha
+        self._recent = RecentScores(int(np.clip(ALARMS_IN_CALIBRATION / alpha, *CALIBRATION_ROWS)), alpha)
+        scores = self.model.scores(rows)  # also of the rows dropped by cleaning, or the false alarms double
+        for score in scores.tolist():
+            self._recent.add(score)
+        self._first_threshold = float(np.quantile(scores, 1 - alpha))
         self._alarms_in_a_row = 0
         if np.count_nonzero(np.ptp(rows, axis=0)) < 2:
             self.notes["blind"] = (
@@ -35,7 +45,7 @@ class OversamplingPca(RowDetector):
         elif _lacks_a_main_direction(rows):
             self.notes["round"] = (
                 "The warm-up rows have no clear main direction, so osPCA's scores are partly arbitrary and "
-                "false alarms may be far above the level; use another detector."
+                "it may miss what is odd; use another detector."
             )
 
     def _score(self, row: np.ndarray) -> float:
@@ -46,17 +56,24 @@ class OversamplingPca(RowDetector):
 
     def _step(self, row: np.ndarray) -> Judgement:
         score = self._score(row)
-        if score <= self._threshold:
+        threshold, p_value = self._recent.judge(score)
+        # There is no rank as rare as alpha among the first few scores.
+        if isnan(threshold) or self.params.threshold == "fixed":
+            threshold = self._first_threshold
+        # A run of alarms counts once, so that a lasting change cannot raise the threshold above itself.
+        if score <= threshold or not self._alarms_in_a_row:
+            self._recent.add(score)
+        if score <= threshold:
             self._alarms_in_a_row = 0
             self.model.learn(row)
-            return Judgement(self.seen, Status.NORMAL, score, self._threshold)
+            return Judgement(self.seen, Status.NORMAL, score, threshold, p_value)
         self._alarms_in_a_row += 1
         if self._alarms_in_a_row == self.params.refit_after:
             self.refit()
-        return Judgement(self.seen, Status.RED, score, self._threshold)
+        return Judgement(self.seen, Status.RED, score, threshold, p_value)
 
     def _model_bytes(self) -> int:
-        return self.model.nbytes
+        return self.model.nbytes + self._recent.nbytes
 
 
 def _lacks_a_main_direction(rows: np.ndarray) -> bool:

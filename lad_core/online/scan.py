@@ -28,7 +28,7 @@ class Scan(OnlineDetector):
 
     def __init__(self, params: ScanParams | None = None, binned: bool = False) -> None:
         super().__init__()
-        self.params = params or ScanParams()
+        self.params = (params or ScanParams()).in_units(seconds=1)
         self.window = math.nan
         self.count = 0  # in the window that ends at the newest event
         self._binned = binned

@@ -1,12 +1,15 @@
 """What each online detector takes. Importing this imports none of their code."""
 
+from math import ceil
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     Field,
     JsonValue,
+    PlainSerializer,
     SerializerFunctionWrapHandler,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_serializer,
     model_validator,
 )
@@ -14,16 +17,26 @@ from pydantic import (
 from lad_core.data.lengths import is_length, seconds_in
 from lad_core.errors import LadError
 from lad_core.params import Params
+from lad_core.phrases import quote
 
 # Marks a setting that only a stream uses: an experiment scales the rows and sets the threshold itself.
 STREAM: dict[str, JsonValue] = {"stream": True}
+SHORTEST_WARMUP = 50  # rows; fewer say too little about a column's spread
 
 
-def _in_seconds(value: Any) -> Any:
-    return seconds_in(value) if is_length(value) else value
+def _number_or_length(value: Any, as_number: ValidatorFunctionWrapHandler) -> Any:
+    """A length such as "10min" is kept as written, since only the data tells the time column's unit."""
+    if is_length(value):
+        as_number(seconds_in(value))
+        return value
+    return as_number(value)
 
 
-Duration = Annotated[float | None, BeforeValidator(_in_seconds)]
+Duration = Annotated[
+    Annotated[float, Field(gt=0)] | None,
+    WrapValidator(_number_or_length, json_schema_input_type=float | str | None),
+    PlainSerializer(lambda value: value),
+]
 Neighbours = Annotated[
     int, Field(ge=1, le=100, title="Neighbours (k)", description="How many near rows a row is compared with.")
 ]
@@ -55,9 +68,8 @@ Calibration = Annotated[
 class ScanParams(Params):
     window: Duration = Field(
         None,
-        gt=0,
         title="Window",
-        description="How long a burst lasts, in the time column's unit (seconds for dates). "
+        description="How long a burst lasts: a length such as 10min, or a number in the time column's unit. "
         "Empty: the time in which the first events came five at a time.",
     )
     alpha: float = Field(
@@ -68,7 +80,7 @@ class ScanParams(Params):
         description="The chance of any false alarm within one horizon.",
     )
     horizon: Duration = Field(
-        None, gt=0, title="Horizon", description="The time the level refers to. Empty: 100 windows."
+        None, title="Horizon", description="The time the level refers to. Empty: 100 windows."
     )
     rate: float | None = Field(
         None,
@@ -78,10 +90,21 @@ class ScanParams(Params):
     )
     baseline: Duration = Field(
         None,
-        gt=0,
         title="Baseline",
         description="How much of the past the rate is estimated from. Empty: 20 windows.",
     )
+
+    def in_units(self, seconds: float | None) -> Self:
+        """With each length as a number of the time column's units, which last this many seconds."""
+        lengths = {name: value for name, value in self if isinstance(value, str)}
+        if seconds is None and lengths:
+            raise LadError(
+                f"The times are plain numbers, so {quote(next(iter(lengths.values())))} has no meaning; "
+                "give a number in that column's own unit."
+            )
+        return self.model_copy(
+            update={name: seconds_in(text) / (seconds or 1) for name, text in lengths.items()}
+        )
 
 
 class RowParams(Params):
@@ -195,6 +218,13 @@ class OspcaParams(RowParams):
         description="The share of the first rows, the most unusual, that is left out of the fit.",
     )
     warmup: Warmup = 500
+    threshold: Literal["recent", "fixed"] = Field(
+        "recent",
+        title="Threshold",
+        description="'recent' flags the top share alpha of recent scores. 'fixed' keeps the warm-up's "
+        "threshold: it can flag more than that share, false alarms included.",
+        json_schema_extra=STREAM,
+    )
     refit_after: int = Field(
         0,
         ge=0,
@@ -202,3 +232,16 @@ class OspcaParams(RowParams):
         description="Warm up afresh after this many alarms in a row, to accept a lasting change. 0: never.",
         json_schema_extra=STREAM,
     )
+
+
+def suited_warmup(model: type[Params], rows: int, alpha: float) -> dict[str, int]:
+    """The settings that cut the warm-up to a third of a short stream, as far as the detector can bear it."""
+    allowed = rows // 3
+    to_rank = ceil(1 / alpha)  # the fewest scores among which one can be as rare as alpha
+    wishes: dict[type[Params], dict[str, int]] = {
+        IlofParams: {"warmup": allowed - to_rank},
+        KeadParams: {"window": allowed // 2, "calibration": max(allowed // 2, to_rank)},
+        OspcaParams: {"warmup": allowed},
+    }
+    sizes = {name: max(size, SHORTEST_WARMUP) for name, size in wishes.get(model, {}).items()}
+    return {name: size for name, size in sizes.items() if size < model.model_fields[name].default}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,17 @@ import pandas as pd
 from lad_core.data.series import Series
 from lad_core.learner import Learner, Period
 from lad_core.protocols.schedule import Schedule, after_gaps
+from lad_core.strategies.batch import Scores
 
 CALIBRATION_PERIODS = 14  # at the end of the history, and at most half of it
 
 Judged = dict[str, np.ndarray]  # a period's part of the timeline, by column
+
+
+class Follower(Protocol):
+    """A `Learner`, or a stream's `OnlineLearner`."""
+
+    def follow(self, period: Period) -> tuple[Scores, int]: ...
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ def learn_history(learner: Learner, walk: Walk) -> Iterator[None]:
         yield
 
 
-def judge_periods(learner: Learner, periods: Iterator[Period]) -> Iterator[Judged]:
+def judge_periods(learner: Follower, periods: Iterator[Period]) -> Iterator[Judged]:
     for period in periods:
         scores, learned = learner.follow(period)
         judged = {"score": scores.values, "threshold": scores.thresholds, "flag": scores.flags}
@@ -71,4 +79,4 @@ def judge_periods(learner: Learner, periods: Iterator[Period]) -> Iterator[Judge
         )  # after the last row
         if scores.experts is not None:
             judged["concept"] = scores.experts + 1
-        yield judged
+        yield judged | scores.details

@@ -23,6 +23,7 @@ class Figures(Params):
     roc_auc: float | None = None
     average_precision: float | None = None
     false_alarm_rate: float | None = None
+    false_alarms: int | None = None  # normal rows that were flagged
     f1: float | None = None
     false_episodes: int | None = None  # those that touch no fault
     false_episodes_per_day: float | None = None
@@ -60,6 +61,7 @@ def backtest_figures(judged: Judgements) -> Figures:
         false = int(np.count_nonzero((_sums(anomalous, episodes) == 0) & (_sums(normal, episodes) > 0)))
         found |= {
             "false_alarm_rate": flags[normal].mean(),
+            "false_alarms": int(flags[normal].sum()),
             "false_episodes": false,
             "false_episodes_per_day": false / days if days else None,
             "false_alarm_rate_by_block": _rates_by_block(flags[normal]),

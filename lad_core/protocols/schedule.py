@@ -16,6 +16,7 @@ HISTORY_SHARE = 0.4
 PERIODS_IN_HISTORY = 8  # unless a day is the period
 CALENDAR_PERIODS = (SECONDS["d"], SECONDS["w"])
 USUAL_PERIOD_ROWS = (48, 5000)
+STREAM_CHUNK = 2000  # rows that are handed over together, for speed; the learner takes them one by one
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Schedule:
 
 def plan_schedules(series: Series, spec: BacktestSpec) -> list[Schedule]:
     """A schedule for each series that is long enough."""
+    if series.use != "experiment":  # a stream has no history, and its period is one row
+        return [Schedule("", [0], [*range(0, len(series.roles), STREAM_CHUNK), len(series.roles)], 1, np.inf)]
     for length in (spec.history, spec.period):
         if isinstance(length, str) and series.clock != "dates":
             raise LadError(

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from lad_core.data.roles import Use
 from lad_core.data.series import Series
 from lad_core.encoding import Encoder
 from lad_core.params import Params
@@ -48,6 +49,7 @@ class SeriesOutline(Params):
     zone: str | None
     notes: list[str]
     generated: str | None
+    use: Use = "experiment"
 
     def restore(self, values: pd.DataFrame, roles: pd.DataFrame) -> Series:
         return Series(values, roles, **self.model_dump(exclude={"code", "columns"}))

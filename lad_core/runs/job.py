@@ -27,6 +27,7 @@ from lad_core.runs.recording import Recording, SoFar, record_backtest, record_li
 from lad_core.runs.rehearsal import rehearse
 from lad_core.runs.sharing import Fits, SharedModels
 from lad_core.runs.stamps import core_stamp
+from lad_core.runs.streaming import record_stream
 from lad_core.scenarios.scenario import EncodedScenario, Scenario
 from lad_core.spec import ExperimentSpec
 from lad_core.strategies import STRATEGIES
@@ -121,6 +122,9 @@ class Job:
         return [Walk(self.series, schedule, self.backtest.feedback) for schedule in schedules]
 
     def _recording(self, task: Task, fits: Fits) -> Recording:
+        if self.series and self.series.use != "experiment":
+            outcome = yield from record_stream(self.series, self.experiment)
+            return outcome if outcome.figures.rows else LeftOut(reason=outcome.notes[0])
         if task.protocol == "backtest":
             return (yield from record_backtest(partial(self.learner, task, fits), self.walks))
         return (yield from record_lifelong(self.learner(task, fits), self.feed(task)))

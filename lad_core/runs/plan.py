@@ -54,7 +54,9 @@ def plan(spec: Spec, checksum: str) -> list[Task]:
 def _tasks(spec: Spec, checksum: str, protocol: Protocol, seed: int) -> Iterator[Task]:
     experiment, values = spec.experiment, spec.to_dict()
     data = {key: value for key, value in values["data"].items() if key not in ("files", "scenario")}
-    series = digest([checksum, data, "in time order"])
+    series = digest([checksum, data, "in time order" if experiment.use == "experiment" else experiment.use])
+    if spec.scenario.as_series:
+        series = digest([series, values["scenario"], experiment.seeds[0]])
     if protocol == "lifelong":
         scenario = digest(
             [checksum, data] if spec.data.scenario else [checksum, data, values["scenario"], seed]

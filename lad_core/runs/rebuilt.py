@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
+from lad_core.errors import LadError
 from lad_core.learner import Learner
 from lad_core.parallel import using_threads
 from lad_core.protocols.backtest import Walk, judge_periods, learn_history
@@ -36,6 +37,10 @@ class Rebuilt:
 
     @cached_property
     def job(self) -> Job:
+        if self.run.experiment.use != "experiment":
+            raise LadError(
+                "A stream's detector judges rows only as they arrive; give new rows to `lad stream`."
+            )
         return Job.of(self.run.manifest.spec, [self.task], [self.run.input(key) for key in self.task.inputs])
 
     @property

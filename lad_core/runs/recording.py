@@ -41,7 +41,6 @@ def record_lifelong(learner: MeteredLearner, feed: Feed) -> Recording:
 
 def record_backtest(new_learner: Callable[[Walk], MeteredLearner], walks: list[Walk]) -> Recording:
     """Each series gets a learner of its own."""
-    series = walks[0].series
     periods: list[Judged] = []
     costs, to_judge = [], sum(len(walk.schedule.judged) - 1 for walk in walks)
     for walk in walks:
@@ -52,7 +51,13 @@ def record_backtest(new_learner: Callable[[Walk], MeteredLearner], walks: list[W
             periods.append(judged)
             yield SoFar(len(periods) / to_judge, [])
         costs.append(_costs(learner).model_dump())
+    total = Costs(**{name: sum(each[name] for each in costs) for name in Costs.model_fields})
+    notes = describe_schedules(walks[0].series, [walk.schedule for walk in walks])
+    return backtested(walks, periods, total, notes)
 
+
+def backtested(walks: list[Walk], periods: list[Judged], costs: Costs, notes: list[str]) -> Backtested:
+    series = walks[0].series
     parts = [walk.schedule.judged_rows for walk in walks]
     timeline = pd.DataFrame(
         {name: np.concatenate([judged[name] for judged in periods]) for name in periods[0]}
@@ -61,21 +66,16 @@ def record_backtest(new_learner: Callable[[Walk], MeteredLearner], walks: list[W
     timeline["after_gap"] = np.concatenate(
         [np.append(True, walk.after_gap(part)[1:]) for walk, part in zip(walks, parts, strict=True)]
     )
-    roles = series.roles.iloc[timeline["position"]]
+    judged = timeline[timeline["threshold"].notna()]  # a stream's warm-up has none
+    roles = series.roles.iloc[judged["position"]]
     judgements = Judgements(
-        scores=timeline["score"].to_numpy(),
-        flags=timeline["flag"].to_numpy(),
+        scores=judged["score"].to_numpy(),
+        flags=judged["flag"].to_numpy(),
         anomaly=roles["anomaly"].to_numpy(),
-        after_gap=timeline["after_gap"].to_numpy(),
+        after_gap=judged["after_gap"].to_numpy(),
         seconds=roles["time"].to_numpy() if series.clock == "dates" else None,
     )
-    total = Costs(**{name: sum(each[name] for each in costs) for name in Costs.model_fields})
-    return Backtested(
-        costs=total,
-        figures=backtest_figures(judgements),
-        notes=describe_schedules(series, [walk.schedule for walk in walks]),
-        timeline=timeline,
-    )
+    return Backtested(costs=costs, figures=backtest_figures(judgements), notes=notes, timeline=timeline)
 
 
 def _costs(learner: MeteredLearner) -> Costs:

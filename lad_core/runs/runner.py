@@ -149,7 +149,12 @@ def _ready_inputs(
             if maker is None and fingerprint(spec.data) != run.manifest.checksum:
                 raise LadError("The data has changed since this run began; start a new run.")
             maker = maker or Maker(spec.data)
-            made = maker.series() if key == run.series_key else maker.scenario(spec.scenario, seed)
+            if key != run.series_key:
+                made = maker.scenario(spec.scenario, seed)
+            elif spec.scenario.as_series:
+                made = maker.laid_out(spec.scenario, spec.experiment.seeds[0], spec.experiment.use)
+            else:
+                made = maker.series(spec.experiment.use)
             run.save_input(key, made, stamp)
         if isinstance(made, Scenario):
             sizes[key] = estimate.Size.of(made)

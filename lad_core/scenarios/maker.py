@@ -3,11 +3,14 @@
 from functools import cached_property
 
 from lad_core.data.dataset import Dataset, is_ready, make_dataset, open_table
+from lad_core.data.roles import Use
 from lad_core.data.series import Series, make_series
 from lad_core.data.spec import DataSpec
+from lad_core.data.stream import make_stream
 from lad_core.errors import LadError
 from lad_core.reading.table import Table
 from lad_core.scenarios.build import build_scenario
+from lad_core.scenarios.layout import lay_out
 from lad_core.scenarios.ready import from_table
 from lad_core.scenarios.scenario import Scenario
 from lad_core.scenarios.spec import ScenarioSpec
@@ -27,13 +30,18 @@ class Maker:
             return from_table(self._table.frame)
         return build_scenario(self._dataset, spec, seed)
 
-    def series(self) -> Series:
+    def series(self, use: Use = "experiment") -> Series:
+        if use != "experiment":
+            return make_stream(self._table, self._data, use)
         if is_ready(self._data):
             raise LadError(
                 "A ready scenario has no order in time, which a backtest and a detector that looks back "
                 "need; give the original table, or leave those out."
             )
         return make_series(self._dataset)
+
+    def laid_out(self, spec: ScenarioSpec, seed: int, use: Use) -> Series:
+        return lay_out(self.scenario(spec, seed), use)
 
     @cached_property
     def _dataset(self) -> Dataset:

@@ -33,7 +33,9 @@ def learning_order(order: Order | list[int], pairing: Pairing, seed: int) -> lis
     return found[::-1] if order == "reversed" else found
 
 
-def plan_visits(spec: ScenarioSpec, training_rows: list[int]) -> tuple[list[int], list[np.ndarray]]:
+def plan_visits(
+    spec: ScenarioSpec, training_rows: list[int], fewest: int = FEWEST_PER_VISIT
+) -> tuple[list[int], list[np.ndarray]]:
     """Each return of a concept takes the next of its training rows, and starts over when they run out."""
     concepts = list(range(len(training_rows)))
     if spec.sequence and sorted(set(spec.sequence)) != concepts:
@@ -47,7 +49,7 @@ def plan_visits(spec: ScenarioSpec, training_rows: list[int]) -> tuple[list[int]
     returns = np.bincount(sequence)
     for concept in sequence:
         available = training_rows[concept]
-        size = min(available, spec.rows_per_visit or max(available // returns[concept], FEWEST_PER_VISIT))
+        size = min(available, spec.rows_per_visit or max(available // returns[concept], fewest))
         visits.append((taken[concept] + np.arange(size)) % available)
         taken[concept] += size
     return sequence, visits

@@ -75,6 +75,7 @@ class ScenarioSpec(Params):
         title="Rows per visit",
         description="Empty shares a concept's training rows among its visits, with at least 200 each.",
     )
+    as_series: bool | None = None  # true: a backtest walks through the visits, and not through the data
 
     def grouping(self) -> "ScenarioSpec":
         """With only the keys that decide which rows belong to which concept."""

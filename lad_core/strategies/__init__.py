@@ -1,7 +1,7 @@
 """The strategies on offer. A new one is a `Strategy` subclass and a line here, or an entry point.
 
 Traits: "needs-id" is always told the concept; "needs-boundaries" cannot work without them;
-"needs-neural" and "needs-generative" ask that trait of the detector.
+"needs-neural", "needs-generative" and "needs-online" ask that trait of the detector.
 """
 
 from typing import Literal
@@ -11,6 +11,7 @@ from pydantic import Field
 from lad_core import limits
 from lad_core.params import Params
 from lad_core.registry import Component, Registry
+from lad_core.strategies.online import ONLINE, OnlineParams
 
 Setting = Literal["concept-aware", "concept-incremental", "concept-agnostic"]
 SETTINGS: dict[Setting, str] = {
@@ -167,11 +168,21 @@ STRATEGIES = Registry(
             DarkReplayParams,
             ("needs-neural",),
         ),
+        Component(
+            ONLINE,
+            "Online learning",
+            "For a stream: an online detector judges each row, and then learns it.",
+            "lad_core.online_learner:OnlineLearner",
+            OnlineParams,
+            ("needs-online",),
+        ),
     ],
 )
 
 
 def suits(strategy: Component, detector: Component) -> bool:
+    if "needs-online" in strategy.traits:
+        return "online" in detector.traits
     if "events" in detector.traits:
         return False
     return all(

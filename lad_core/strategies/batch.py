@@ -1,6 +1,6 @@
 """All that a strategy is ever shown, and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Scores:
     values: np.ndarray
     thresholds: np.ndarray
     experts: np.ndarray | None = None
+    details: dict[str, np.ndarray] = field(default_factory=dict)  # further columns for a backtest's timeline
 
     @property
     def flags(self) -> np.ndarray:

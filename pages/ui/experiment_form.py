@@ -19,6 +19,7 @@ from pages.ui.scenario_cache import seeds
 DEFAULTS = ExperimentSpec()
 RIVALS_LABEL = "Compare with the usual candidates"
 REGISTRIES = {"detectors": DETECTORS, "strategies": STRATEGIES}
+OFFERED = [c for c in STRATEGIES if "needs-online" not in c.traits]  # streams have a page of their own
 
 
 def _chosen(key: str) -> list[Choice]:
@@ -37,9 +38,7 @@ def _save(key: str, value: Any) -> None:
 
 def _obstacles() -> dict[str, str]:
     detectors = [DETECTORS[choice.name] for choice in _chosen("detectors")]
-    return {
-        c.name: reason for c in STRATEGIES if detectors and (reason := obstacle(c, detectors, _setting()))
-    }
+    return {c.name: reason for c in OFFERED if detectors and (reason := obstacle(c, detectors, _setting()))}
 
 
 def full_spec() -> Spec:
@@ -109,7 +108,7 @@ def detectors_form() -> None:
 
 def strategies_form() -> None:
     obstacles = _obstacles()
-    offered = [component.name for component in STRATEGIES if component.name not in obstacles]
+    offered = [component.name for component in OFFERED if component.name not in obstacles]
     _picker(st.pills, "strategies", "Strategies", offered, STRATEGIES, selection_mode="multi", wrap=True)
     for reason in dict.fromkeys(obstacles.values()):
         titles = ", ".join(STRATEGIES.title(name) for name in obstacles if obstacles[name] == reason)

@@ -1,34 +1,39 @@
 """The Stream page's choice of source. A visitor picks from lists, and so never names a path."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from lad_core.data import catalogue, download
-from lad_core.data.dataset import is_ready
-from lad_core.data.generated_streams import DEMOS
 from lad_core.data.labels import classes_of
 from lad_core.data.spec import DataSpec
+from lad_core.files import digest
 from lad_core.identity import identity
-from lad_core.online.recurring import recurring_stream
-from lad_core.online.sources import Stream, stream_from_table
 from lad_core.reading.table import Table
-from lad_core.scenarios.scenario import Scenario
+from lad_core.scenarios.layout import lay_out
+from lad_core.spec import scenario_as_series
 from pages.ui import scenario_cache, session
-from pages.ui.data_cache import cached_dataset, cached_table
+from pages.ui.cache import cached
+from pages.ui.data_cache import cached_table
 
 GENERATED, TABLE, EVENTS, SCENARIO = "Generated", "Table", "Event log", "Current scenario"
 ON_DATA_PAGE = "The data on the Data page"
 KEPT: dict[str, Any] = {"persist_state": "session"}
+# The detector to show first, and the rolling features that it takes to see the stream's anomalies.
+SUGGESTED = {
+    "stream-regimes": ("kead", 0),
+    "stream-contextual": ("ilof", 6),
+    "stream-collective": ("ilof", 10),
+    "stream-bursts": ("scan", 0),
+}
 
 
 @dataclass(frozen=True)
 class Source:
-    key: str  # names all that the stream depends on
-    load: Callable[[], Stream]
+    key: str  # names the data, whose settings are kept apart from those of other data
+    values: dict[str, Any]  # a spec without its detector
+    rows: int
     about: str = ""
     detector: str = "ilof"  # the one to show first
     rolling: int = 0
@@ -40,30 +45,18 @@ def pick_kind() -> str:
 
 
 def generated() -> Source:
-    name = st.selectbox(
-        "Stream", list(DEMOS), format_func=lambda n: DEMOS[n].title, key="stream-demo", **KEPT
-    )
-    demo = DEMOS[name]
-    return Source(
-        name,
-        lambda: stream_from_table(demo.table(), DataSpec(), events=demo.detector == "scan"),
-        f"Generated data. {demo.summary}",
-        demo.detector,
-        demo.rolling,
-    )
-
-
-def current_scenario() -> tuple[str, Callable[[], Scenario], str]:
-    """Its identity, a way to get it, and a sentence if it is generated. The page ends here without data."""
-    data = scenario_cache.required_data()
-    spec = scenario_cache.scenario_spec()
-    generated = None if is_ready(data) else cached_dataset(data).generated
-    return identity(spec), partial(scenario_cache.cached_scenario, spec), generated or ""
+    titles = {entry.name: entry.title for entry in catalogue.STREAMS}
+    name = st.selectbox("Stream", list(titles), format_func=titles.__getitem__, key="stream-demo", **KEPT)
+    rows, about = len(cached_table(DataSpec(dataset=name)).frame), catalogue.entry(name).summary
+    return Source(name, {"data": {"dataset": name}}, rows, about, *SUGGESTED.get(name, ("ilof", 0)))
 
 
 def scenario() -> Source:
-    key, built, generated = current_scenario()
-    return Source(key, lambda: recurring_stream(built()), generated)
+    """The page ends here without data."""
+    scenario_cache.required_data()
+    spec = scenario_cache.scenario_spec()
+    rows = len(lay_out(scenario_cache.cached_scenario(spec)).roles)
+    return Source(digest(identity(spec)), scenario_as_series(spec), rows)
 
 
 def pick_table(events: bool) -> DataSpec | None:
@@ -113,18 +106,12 @@ def _name_of(stack: list[Any]) -> str:
 
 
 def from_table(spec: DataSpec, events: bool) -> Source:
-    table = cached_table(spec)
-    entry = catalogue.entry(spec.dataset) if spec.dataset else None
-    choices = _column_form(table, spec, events)
-    return Source(
-        f"{table.identity} {events} {choices.model_dump_json()}",
-        lambda: stream_from_table(table, choices, events),
-        "Generated data." if entry and entry.generated else "",
-        "scan" if events else "ilof",
-    )
+    table, key = cached_table(spec), digest([identity(spec), events])
+    data = _column_form(table, spec, events, key).model_dump(exclude_defaults=True)
+    return Source(key, {"data": data}, len(table.frame), detector="scan" if events else "ilof")
 
 
-def _column_form(table: Table, spec: DataSpec, events: bool) -> DataSpec:
+def _column_form(table: Table, spec: DataSpec, events: bool, source: str) -> DataSpec:
     names = list(table.frame.columns)
     given = (
         catalogue.entry(spec.dataset).defaults.label if spec.dataset and spec.label is None else spec.label
@@ -133,7 +120,7 @@ def _column_form(table: Table, spec: DataSpec, events: bool) -> DataSpec:
 
     def pick(title: str, role: str, kinds: tuple[str, ...], help: str) -> str | None:
         fitting = [column.name for column in table.columns if column.kind in kinds]
-        key = f"stream-{role}-{table.identity}"
+        key = f"stream-{role}-{source}"
         return st.selectbox(title, fitting, index=None, placeholder="Automatic", help=help, key=key, **KEPT)
 
     with st.container(horizontal=True):
@@ -144,21 +131,23 @@ def _column_form(table: Table, spec: DataSpec, events: bool) -> DataSpec:
         if label:
             normal = st.multiselect(
                 "Normal classes",
-                _classes(str(table.identity), label, table),
+                _classes(table, label),
                 placeholder="Automatic",
-                key=f"stream-normal-{table.identity}-{label}",
+                key=f"stream-normal-{source}-{label}",
                 **KEPT,
             )
         ignore = []
         if not events:
-            key = f"stream-ignore-{table.identity}"
+            key = f"stream-ignore-{source}"
             ignore = st.multiselect("Ignore", names, placeholder="No further columns", key=key, **KEPT)
     inherited = label == chosen and not normal
     changes: dict[str, Any] = {"label": label, "time": time or spec.time, "count": count or spec.count}
     changes |= {} if inherited else {"normal": normal or None, "anomalous": None}
-    return spec.model_copy(update=changes | {"ignore": [*spec.ignore, *ignore], "inject": None})
+    return spec.model_copy(
+        update=changes | {"ignore": [*spec.ignore, *ignore], "inject": None, "series": None}
+    )
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
-def _classes(identity: str, label: str, _table: Table) -> list[str]:
-    return list(classes_of(_table.frame[label]).cat.categories)
+@cached(16)
+def _classes(table: Table, label: str) -> list[str]:
+    return list(classes_of(table.frame[label]).cat.categories)

@@ -65,6 +65,15 @@ def test_false_alarms_are_near_the_level():
     assert 0.03 < alarms / 20_000 < 0.07
 
 
+@pytest.mark.parametrize(("features", "shared"), [(2, 0), (10, 0), (10, 0.25), (40, 0)])
+@pytest.mark.parametrize("alpha", [0.01, 0.05])
+def test_the_level_is_kept_where_no_direction_leads(features, shared, alpha):
+    rng, detector = np.random.default_rng(0), OversamplingPca(OspcaParams(alpha=alpha))
+    rows = rng.normal(size=(15_000, features)) + shared * rng.normal(size=(15_000, 1))
+    alarms = [detector.step(row).status == Status.RED for row in rows][500:]
+    assert np.mean(alarms) == pytest.approx(alpha, rel=0.2)
+
+
 def test_a_lasting_change_alarms_until_a_refit():
     rows = stretched(3000)
     rows[1000:] += [40, 0, 15, 10]
