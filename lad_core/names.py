@@ -4,7 +4,7 @@ from lad_core.detectors import DETECTORS
 from lad_core.registry import Registry
 from lad_core.strategies import STRATEGIES
 
-GLOSSARY = {
+LIFELONG_TERMS = {
     "Concept": "One kind of normal behaviour, together with the anomalies that occur beside it.",
     "Detector": "The method that gives each row a score for how unusual it is.",
     "Strategy": "How the detector is updated when a new concept arrives.",
@@ -13,10 +13,21 @@ GLOSSARY = {
     "BWT": "Backward transfer: how earlier concepts changed after they were learned. Below 0 is forgetting.",
     "FWT": "Forward transfer: how well concepts are handled before they have been learned.",
     "Forgetting": "How far each concept ends below its own best.",
-    "False alarms": "The share of normal rows that are flagged.",
+    "False alarms": "Normal rows that are flagged. Counted by the day, a run of them is one false alarm.",
     "Gap closed": "How much of the way from Naive to MSTE a strategy gets.",
     "Seed": "One repeat of the whole experiment with different random choices.",
 }
+BACKTEST_TERMS = {
+    "Backtest": "The past replayed as if live: each period is judged first, and only then learned.",
+    "History": "The first part of the data. It is learned before anything is judged.",
+    "Alarms": "Flagged rows that follow each other are one alarm, or episode.",
+    "Rows flagged": "The share of judged rows whose score was above the threshold.",
+    "Budget": "The share of normal rows that may be flagged. The threshold is set to keep to it.",
+    "Faults caught": "Runs of rows labelled as anomalous in which an alarm was raised. "
+    "Chance is how many the same alarms would catch at random times.",
+    "Delay": "From the start of a caught fault to its first alarm. Half were caught sooner.",
+}
+GLOSSARY = LIFELONG_TERMS | BACKTEST_TERMS
 
 
 def _title(label: str, registry: Registry) -> str:

@@ -1,6 +1,7 @@
 """The tabs of the Results page."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -17,6 +18,7 @@ from pages.ui.charts import show_chart
 from pages.ui.layout import bullet_list, showing_errors
 from pages.ui.tables import show_table
 from pages.ui.text import plain
+from pages.ui.timeline_view import backtest_figures, timeline_view
 
 MEAN = -1
 _board = cached(32)(tables.leaderboard)
@@ -25,7 +27,8 @@ _beside_the_paper = cached(32)(tables.paper_layout)
 
 @st.fragment
 def tabs(results: Results, verdict: Verdict) -> None:
-    views = {
+    views: dict[str, Any] = {"Timeline": partial(_timeline, verdict)} if results.backtests else {}
+    views |= {
         "Heatmaps": _heatmaps,
         "Leaderboard": _leaderboard,
         "Charts": _charts,
@@ -41,6 +44,12 @@ def tabs(results: Results, verdict: Verdict) -> None:
         if tab.open:
             with tab, showing_errors():
                 view(results, front)
+
+
+def _timeline(verdict: Verdict, results: Results, front: str) -> None:
+    assert verdict.pick
+    backtest_figures(results, results.find(*verdict.pick))
+    timeline_view(results, results.select(verdict.pick[0], protocol="backtest"))
 
 
 def _metric() -> str:
