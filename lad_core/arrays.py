@@ -18,6 +18,11 @@ def runs_of(flags: np.ndarray, breaks: np.ndarray | None = None) -> np.ndarray:
     return np.column_stack([np.flatnonzero(starts), np.flatnonzero(stops) + 1])
 
 
+def evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most this many of the rows, evenly spaced and in their order."""
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
+
+
 def is_read_only(rows: np.ndarray) -> bool:
     return rows.base is None and not rows.flags.writeable
 

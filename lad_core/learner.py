@@ -6,15 +6,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from lad_core.alarms import Alarms
+from lad_core.alarms import FEWEST_TO_LEARN, Alarms
 from lad_core.arrays import read_only
 from lad_core.detectors.context import Context
 from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 from lad_core.strategies.base import Strategy
 from lad_core.strategies.batch import Batch, Scores
-
-FEWEST_TO_LEARN = 20  # rows; fewer wait for the next period
 
 Rows: TypeAlias = pd.DataFrame | Batch  # as the user's table has them, or already encoded
 
@@ -62,7 +60,10 @@ class Learner:
         batch, normal = self.advance(period), ~period.keep_out
         if calibrate and (scores := self.score(batch)):
             self.alarms.calibrate(self.alarms.ruled(scores.values, period.after_gap)[normal])
-        self._teach(batch.rows[normal], 1 if last else FEWEST_TO_LEARN)
+        self._waiting.append(batch.rows[normal])
+        if sum(map(len, self._waiting)) >= (1 if last else FEWEST_TO_LEARN):
+            self.learn(self.in_time(np.concatenate(self._waiting)))
+            self._waiting = []
 
     def follow(self, period: Period) -> tuple[Scores, int]:
         """Judge a period, and only then learn from it. Also gives how many rows were learned."""
@@ -76,22 +77,19 @@ class Learner:
             scores = replace(scores, thresholds=np.full(len(batch.rows), threshold))
         if not self.strategy.learns_after_history:
             return scores, 0
-        return scores, self._teach(
-            self.alarms.admit(batch.rows[usable], scores.values[usable]), FEWEST_TO_LEARN
-        )
+        admitted = self.alarms.admit(batch.rows[usable], scores.values[usable])
+        if len(admitted):
+            self.learn(self.in_time(admitted))
+        return scores, len(admitted)
 
     def advance(self, period: Period) -> Batch:
         """The period's features. The context moves on past it."""
         rows = self.encoder.transform(period.rows)
         if self.context:
             rows, self.context = self.context.extend(rows, period.after_gap)
-        return Batch(read_only(rows), in_time=True)
+        return self.in_time(rows)
 
-    def _teach(self, rows: np.ndarray, fewest: int) -> int:
-        self._waiting.append(rows)
-        count = sum(map(len, self._waiting))
-        if count < fewest:
-            return 0
-        self.learn(Batch(read_only(np.concatenate(self._waiting)), in_time=True))
-        self._waiting = []
-        return count
+    def in_time(self, features: np.ndarray) -> Batch:
+        return Batch(
+            read_only(features), in_time=True, context_columns=features.shape[1] - sum(self.encoder.widths)
+        )

@@ -13,6 +13,7 @@ MAX_STEPS = 2_000
 MAX_SEEDS = 100
 MAX_PERIODS = 20_000
 MAX_LOOKBACK = 512
+MAX_TEMPORAL_FEATURES = 1_000
 
 
 def check_bytes(size: int) -> None:

@@ -9,7 +9,6 @@ import pandas as pd
 from lad_core.parallel import using_threads
 from lad_core.protocols.backtest import Walk
 from lad_core.runs.rebuilt import Rebuilt
-from lad_core.strategies.batch import Batch
 
 EARLIER_ROWS = 4000
 WARM_UP_ROWS = 500  # ahead of those, for their context
@@ -46,7 +45,7 @@ def explain_row(rebuilt: Rebuilt, position: int, flagged: np.ndarray) -> pd.Data
         swapped = column_of == np.arange(len(encoder.codes))[:, None]
         probes = [row, usual, *np.where(swapped, usual, row), *np.where(swapped, row, usual)]
         # One at a time, as a strategy may read the concept from the rows before.
-        scores = [learner.score(Batch(probe[None], in_time=True)) for probe in probes]
+        scores = [learner.score(learner.in_time(probe[None])) for probe in probes]
     odd, normal, *others = (float(each.values[0]) if each else 0.0 for each in scores)
     mended, spoiled = np.split(np.array(others), 2)
     parts = np.maximum((odd - mended) + (spoiled - normal), 0)

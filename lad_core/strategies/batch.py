@@ -13,6 +13,7 @@ class Batch:
     concept: int | None = None
     bounded: bool = False  # the rows are known to belong to one concept
     in_time: bool = False  # they are a period of a series, in order
+    context_columns: int = 0  # the first ones tell of earlier rows, and the rest are the row's own
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from lad_core.strategies.buffers import pick_at_random
 from lad_core.strategies.models import Model, Models
 from lad_core.strategies.routing import route
 from lad_core.strategies.sketch import ALIKE, COMPARED_ROWS, Sketch, find_boundary, mixing
+from lad_core.strategies.stays import SHORTEST_STAY, Store, place
 
 LOOK_BACK = 256  # rows searched for a boundary, before the newest ones
 STRIDE = 64  # newest rows per search
@@ -26,6 +27,7 @@ class Expert:
     sketch: Sketch
     rows_learned: int
     likeness: dict[int, float] = field(default_factory=dict)  # to each older expert, by its number
+    store: Store | None = None  # in a series, what it is refreshed from
 
     @cached_property
     def calibration(self) -> tuple[float, float]:
@@ -45,6 +47,10 @@ class ConceptMemory(Strategy):
         self._in_use: list[Expert] = []
 
     def learn(self, batch: Batch) -> None:
+        if batch.in_time:
+            self._learn_period(batch)
+            self._in_use = self._experts
+            return
         if batch.bounded:
             self._commit(batch.rows)
         else:
@@ -67,7 +73,31 @@ class ConceptMemory(Strategy):
 
     @property
     def rows_kept(self) -> int:
-        return len(self._segment) + sum(len(expert.sketch.sample) for expert in self._experts)
+        stored = sum(len(expert.store.rows) for expert in self._experts if expert.store)
+        return len(self._segment) + stored + sum(len(expert.sketch.sample) for expert in self._experts)
+
+    def _learn_period(self, batch: Batch) -> None:
+        """A long stay far from every concept founds a new one. Other rows refresh their nearest expert."""
+        rows = np.concatenate([self._segment, batch.rows]) if len(self._segment) else batch.rows
+        self._segment, shortest = rows[:0], max(SHORTEST_STAY, len(batch.rows) // 8)
+        while len(rows):
+            nearest, far = place(rows, [expert.sketch for expert in self._experts])
+            stays = far[np.diff(far)[:, 0] >= shortest] if self._experts else far
+            if not len(stays) or len(self._experts) >= self.params.max_experts:
+                if len(far) and not len(stays) and far[-1, 1] == len(rows):  # it may be the start of one
+                    rows, self._segment = np.split(rows, [far[-1, 0]])
+                for number in np.unique(nearest[: len(rows)]):
+                    store = self._experts[number].store or Store.of(self._experts[number].sketch.sample)
+                    store = store.with_rows(rows[nearest[: len(rows)] == number], self.rng)
+                    self._experts[number] = self._stored_expert(number, store, batch)
+                return
+            stay = slice(*stays[0])
+            self._experts.append(self._stored_expert(len(self._experts), Store.of(rows[stay]), batch))
+            rows = np.delete(rows, stay, axis=0)
+
+    def _stored_expert(self, number: int, store: Store, batch: Batch) -> Expert:
+        sketch = Sketch(store.rows, self.rng, batch.context_columns)
+        return Expert(int(number), self.models.fit(store.rows), sketch, store.seen, store=store)
 
     def _extend_segment(self, rows: np.ndarray) -> None:
         self._segment = np.concatenate([self._segment, rows]) if len(self._segment) else rows

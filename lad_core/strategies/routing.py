@@ -18,7 +18,8 @@ def route(sketches: list[Sketch], batch: Batch, context: int | None, models: Mod
     distances = np.stack([models.score_with(sketch, batch) for sketch in sketches])
     radii = np.array([sketch.radius for sketch in sketches])
     if context is None:
-        context = len(batch.rows) if batch.bounded else STREAM_CONTEXT
+        # A series' concepts lie far apart, and any vote would only be late for a change.
+        context = len(batch.rows) if batch.bounded else 0 if batch.in_time else STREAM_CONTEXT
     return _follow_votes(distances, radii, min(context, len(batch.rows)), batch.bounded)
 
 

@@ -16,13 +16,14 @@ ALIKE = 0.6  # the mixing above which two sets of rows are one concept
 
 
 class Sketch:
-    def __init__(self, rows: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, rows: np.ndarray, rng: np.random.Generator, context_columns: int = 0) -> None:
         shuffled = pick_at_random(rows, 2 * SAMPLE_ROWS, rng)
         self.sample = shuffled[:SAMPLE_ROWS].copy()
-        self._origin = self.sample.mean(axis=0)
+        self._own = slice(context_columns, None)  # a context lags behind a change of concept
+        self._origin = self.sample[:, self._own].mean(axis=0)
         # The radius is measured on rows that did not place the centres.
         held_out, placing = np.split(shuffled, [len(shuffled) // 4])
-        centres, _ = cluster(placing - self._origin, CENTRES, rounds=2)
+        centres, _ = cluster(placing[:, self._own] - self._origin, CENTRES, rounds=2)
         self._product, self._lengths = -2 * centres, (centres**2).sum(axis=1, keepdims=True)
         self.radius = (
             float(np.quantile(self._distances(held_out if len(held_out) else placing), INSIDE)) + 1e-9
@@ -33,7 +34,7 @@ class Sketch:
         return map_blocks(self._distances, rows, 1024)
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:
-        centred = rows - self._origin
+        centred = rows[:, self._own] - self._origin
         nearest = (self._product @ centred.T + self._lengths).min(axis=0)
         return np.sqrt(np.maximum(nearest + np.einsum("ij,ij->i", centred, centred), 0))
 
