@@ -20,7 +20,7 @@ from lad_core.runs.verdict import judge
 STRATEGIES = ["frozen", "naive", "replay", "cumulative", "concept-memory"]
 # The defaults were chosen on these, and on half of SKAB's files; the others were kept aside.
 DEVELOPMENT = {"omi-1", "omi-2", "omi-3", "machine-1-6", "machine-2-1"}
-SKAB_DEVELOPMENT = ("valve1/", *(f"other/{number}.csv" for number in range(1, 8)))
+SKAB_DEVELOPMENT = ("valve1/", "15.csv", *(f"other/{number}.csv" for number in range(1, 8)))
 PEER_ROWS = 8640
 
 

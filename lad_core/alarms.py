@@ -11,27 +11,31 @@ from lad_core.metrics import threshold
 FEWEST_TO_LEARN = 20  # rows; fewer wait for the next period
 PAST_PERIODS = 14
 PAST_ALARMS = 20  # the past is also long enough to hold this many, at the budget's rate
+MOST_OF_PAST = 0.25  # of the past's alarms may come from one period, or one spell of trouble
 ENOUGH_EPISODES = 10  # above a score, for its rate to be known
-TROUBLE = 0.25  # the share of a period's rows that is flagged beyond the budget
-LASTING = 4  # periods of trouble in a row, after which it is the new normal
-LASTING_ROWS = 200  # and never sooner
-MOST_OF_BUDGET = 0.25  # what one period, or one spell of trouble, may use of the past's alarms
+CLEARLY_ODD = 1.5  # times as far above the median score as one row in a hundred
+DRIFT = 0.1  # the share of a period's rows, beyond the budget, whose flags tell of a small change
+TROUBLE = 0.25  # the share of its rows that are clearly odd
+LASTING_PERIODS, LASTING_ROWS = 4, 200  # trouble that goes on for both is the new normal
+
+Scored = tuple[np.ndarray, np.ndarray]  # rows, and their scores
 
 
 @dataclass
 class Alarms:
     """The threshold follows the latest scores, each given before its row was learned.
 
-    Flagged rows are not learned. While periods are in trouble their rows and scores wait. If the trouble
-    passes it was a fault, and the rows are dropped; if it lasts it is a change, and they are learned.
+    Flagged rows are not learned, unless many are flagged and only just. While periods are in trouble they
+    wait. If the trouble passes it was a fault, and they are dropped; if it lasts, they are learned.
     """
 
     false_alarm_rate: float
     rule: tuple[int, int] = (1, 1)
-    threshold: float | None = field(default=None, init=False)
+    threshold: float = field(default=np.inf, init=False)  # until there are scores to set it from
+    _clearly_odd: float = field(default=np.inf, init=False)
     _past: list[np.ndarray] = field(default_factory=list, init=False)
-    _waiting: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list, init=False)
-    _trouble: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list, init=False)
+    _too_few: list[Scored] = field(default_factory=list, init=False)
+    _trouble: list[Scored] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         self._window = Window(self.rule[1] - 1)
@@ -49,38 +53,41 @@ class Alarms:
         enough = PAST_ALARMS / self.false_alarm_rate
         while len(self._past) > PAST_PERIODS and sum(map(len, self._past[1:])) >= enough:
             del self._past[0]
-        self.threshold = threshold_in_time(np.concatenate(self._past), self.false_alarm_rate)
+        past = np.concatenate(self._past)
+        usual, rare = np.median(past), threshold_in_time(past, 0.01)
+        self.threshold = threshold_in_time(past, self.false_alarm_rate)
+        self._clearly_odd = max(usual + CLEARLY_ODD * (rare - usual), self.threshold)
 
-    def admit(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """The rows to learn, now that these unlabelled ones have been judged."""
-        self._waiting.append((rows, scores))
-        rows, scores = _joined(self._waiting)
+    def admit(self, rows: np.ndarray, scores: np.ndarray, known_normal: bool = False) -> np.ndarray:
+        """The rows to learn, now that these have been judged."""
+        self._too_few.append((rows, scores))
+        rows, scores = _joined(self._too_few)
         if len(rows) < FEWEST_TO_LEARN:
             return rows[:0]
-        self._waiting, flagged = [], self._flags(scores)
+        self._too_few = []
         self._trouble.append((rows, scores))
-        if flagged.mean() <= self.false_alarm_rate + TROUBLE:
-            self.calibrate(self._without_faults(_joined(self._trouble)[1]))
-            self._trouble = []
-            return rows[~flagged]
-        changed, _ = _joined(self._trouble)
-        if len(self._trouble) < LASTING or len(changed) < LASTING_ROWS:
+        spell_rows, spell_scores = _joined(self._trouble)
+        flagged, odd = scores > self.threshold, scores > self._clearly_odd
+        if odd.mean() > TROUBLE:
+            if known_normal or (len(self._trouble) >= LASTING_PERIODS and len(spell_rows) >= LASTING_ROWS):
+                self._trouble = []
+                return spell_rows
             return rows[:0]
         self._trouble = []
-        return changed
-
-    def _flags(self, scores: np.ndarray) -> np.ndarray:
-        return scores > (np.inf if self.threshold is None else self.threshold)
+        self.calibrate(self._without_faults(spell_scores))
+        if known_normal:
+            return rows
+        return rows[~odd] if flagged.mean() > self.false_alarm_rate + DRIFT else rows[~flagged]
 
     def _without_faults(self, scores: np.ndarray) -> np.ndarray:
         """Faults would lift the threshold above the next ones, so only the lowest of many alarms count."""
         past = sum(map(len, self._past))
-        most = int(np.ceil(self.false_alarm_rate * max(MOST_OF_BUDGET * past, 2 * len(scores))))
-        kept = np.count_nonzero(~self._flags(scores)) + most
+        most_alarms = int(np.ceil(self.false_alarm_rate * max(MOST_OF_PAST * past, 2 * len(scores))))
+        kept = np.count_nonzero(scores <= self.threshold) + most_alarms
         return scores[np.sort(np.argsort(scores, kind="stable")[:kept])]
 
 
-def _joined(periods: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+def _joined(periods: list[Scored]) -> Scored:
     rows, scores = zip(*periods, strict=True)
     return np.concatenate(rows), np.concatenate(scores)
 

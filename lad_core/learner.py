@@ -24,6 +24,7 @@ class Period:
     rows: pd.DataFrame
     after_gap: np.ndarray
     keep_out: np.ndarray  # rows that are known to be no example of normal
+    labelled: bool = False  # the others are known to be normal
 
 
 @dataclass
@@ -61,7 +62,10 @@ class Learner:
         if calibrate and (scores := self.score(batch)):
             self.alarms.calibrate(self.alarms.ruled(scores.values, period.after_gap)[normal])
         self._waiting.append(batch.rows[normal])
-        if sum(map(len, self._waiting)) >= (1 if last else FEWEST_TO_LEARN):
+        # One that will never be updated is also calibrated without updates, on rows long after its fit.
+        holds_back = calibrate and not self.strategy.learns_after_history
+        waiting = sum(map(len, self._waiting))
+        if waiting and (last or (waiting >= FEWEST_TO_LEARN and not holds_back)):
             self.learn(self.in_time(np.concatenate(self._waiting)))
             self._waiting = []
 
@@ -73,11 +77,11 @@ class Learner:
         if scores is None:
             raise LadError("The strategy gave no scores after learning the history; choose another.")
         scores = replace(scores, values=self.alarms.ruled(scores.values, period.after_gap))
-        if (threshold := self.alarms.threshold) is not None:
-            scores = replace(scores, thresholds=np.full(len(batch.rows), threshold))
+        if np.isfinite(self.alarms.threshold):
+            scores = replace(scores, thresholds=np.full(len(batch.rows), self.alarms.threshold))
         if not self.strategy.learns_after_history:
             return scores, 0
-        admitted = self.alarms.admit(batch.rows[usable], scores.values[usable])
+        admitted = self.alarms.admit(batch.rows[usable], scores.values[usable], period.labelled)
         if len(admitted):
             self.learn(self.in_time(admitted))
         return scores, len(admitted)

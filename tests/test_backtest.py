@@ -106,8 +106,8 @@ def test_every_kind_of_time_gives_the_same_backtest(spelling):
 
 
 def test_a_schedule_worked_by_hand():
-    [schedule] = plan_schedules(series_of(FRAME[:100]), BacktestSpec(history=35, period=30))
-    assert (schedule.history, schedule.judged) == ([0, 5, 35], [35, 65, 95, 100])
+    [schedule] = plan_schedules(series_of(FRAME[:100]), BacktestSpec(history=35, period=10))
+    assert (schedule.history, schedule.judged) == ([0, 5, 15, 25, 35], [*range(35, 100, 10), 100])
     assert plan_schedules(series_of(FRAME), BacktestSpec())[0].period == 144  # a day
 
 

@@ -18,8 +18,8 @@ _REGIMES = {
 }
 _NORMAL, _LOW, _FILLING, _DISTRICT = _REGIMES
 _STAYS = [  # regime, days
-    *((_NORMAL, 4.3), (_LOW, 2.5), (_FILLING, 2.1), (_NORMAL, 3.4), (_LOW, 2.0), (_NORMAL, 3.2)),
-    *((_FILLING, 2.6), (_LOW, 2.3), (_NORMAL, 4.9), (_FILLING, 1.7), (_LOW, 2.4), (_DISTRICT, 4.2)),
+    *((_NORMAL, 3.3), (_LOW, 2.5), (_FILLING, 2.1), (_DISTRICT, 3.2), (_NORMAL, 3.4), (_LOW, 2.0)),
+    *((_FILLING, 2.6), (_DISTRICT, 2.3), (_NORMAL, 4.9), (_FILLING, 1.7), (_LOW, 3.4), (_DISTRICT, 4.2)),
     *((_NORMAL, 3.8), (_FILLING, 2.2), (_DISTRICT, 3.5), (_LOW, 2.6), (_NORMAL, 3.6), (_DISTRICT, 2.4)),
     (_FILLING, 2.3),
 ]

@@ -12,9 +12,10 @@ from lad_core.errors import LadError
 MOST_ROWS = 3000
 NEIGHBOURS = 10
 FOLDS, HELD_OUT_PER_FOLD = 5, 150
+SHORT_HISTORY = 500  # rows; from twice as many on, every level is trusted
 LONG_HISTORY = 2000  # rows; twenty spans of the slow average
 SETTLED = 30  # a level that has crossed its median this often counts half
-FLOOR, SHRINKAGE = 0.1, 0.1
+FLOOR, SHRINKAGE = 0.2, 0.1
 ECHO = 2.0  # the most that the slow changes add to the squared distance, per column
 
 
@@ -25,14 +26,16 @@ class Temporal(Detector):
     one stretch of the training rows lies from the others.
     """
 
-    context = Averages((100, 16, 4))
+    context = Averages((100, 10, 4))
     scores_rows_alone = True
 
     def fit(self, rows: np.ndarray) -> None:
         if rows.shape[1] > limits.MAX_TEMPORAL_FEATURES * self.context.blocks:
             raise LadError(f"Temporal takes at most {limits.MAX_TEMPORAL_FEATURES:,} features; use fewer.")
         states = _states(evenly(rows, MOST_ROWS))
-        self._trust = _trust(states)
+        length = min(len(states) / LONG_HISTORY, 1.0)
+        self._trust = _trust(states, length)
+        self._most_slow = ECHO * length**2 * states.shape[1] / 3
         self._index = NeighbourIndex(states * self._trust)
         residuals = _across_stretches(self._index.rows)
         least = 1e-6 * (states.var(axis=0).mean() or 1.0)
@@ -51,7 +54,7 @@ class Temporal(Detector):
     def _distances(self, residuals: np.ndarray) -> np.ndarray:
         level, fast, slow = (part.sum(axis=1) for part in np.hsplit((residuals @ self._whitening) ** 2, 3))
         # The slow average echoes a fault long after its end, so it can add only so much.
-        return np.sqrt(level + fast + np.minimum(slow, ECHO * residuals.shape[1] / 3))
+        return np.sqrt(level + fast + np.minimum(slow, self._most_slow))
 
 
 def _states(rows: np.ndarray) -> np.ndarray:
@@ -59,13 +62,14 @@ def _states(rows: np.ndarray) -> np.ndarray:
     return np.hstack([level, level - middle, middle - slow])
 
 
-def _trust(states: np.ndarray) -> np.ndarray:
+def _trust(states: np.ndarray, length: float) -> np.ndarray:
     """From 0 to 1 for each part of a state. A short history does not show where a drifting column may go."""
     levels = np.hsplit(states, 3)[0]
     sides = np.sign(levels - np.median(levels, axis=0))
-    crossings = np.mean(sides[1:] * sides[:-1] <= 0, axis=0) * len(levels) if len(levels) > 1 else sides[0]
-    length = min(len(states) / LONG_HISTORY, 1.0)
-    level = np.maximum(crossings**4 / (crossings**4 + SETTLED**4), max(length**3, 0.02))
+    crossings = np.count_nonzero(sides[1:] * sides[:-1] <= 0, axis=0).astype(float)
+    level = np.maximum(
+        crossings**4 / (crossings**4 + SETTLED**4), np.clip(len(levels) / SHORT_HISTORY - 1, 0.02, 1)
+    )
     return np.concatenate([level, np.sqrt(level), level * length])
 
 

@@ -9,12 +9,13 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from lad_core.alarms import PAST_PERIODS
 from lad_core.data.series import Series
 from lad_core.learner import Learner, Period
 from lad_core.protocols.schedule import Schedule, after_gaps
 from lad_core.strategies.batch import Scores
 
-CALIBRATION_PERIODS = 14  # at the end of the history, and at most half of it
+CALIBRATION_ROWS = 2000
 
 Judged = dict[str, np.ndarray]  # a period's part of the timeline, by column
 
@@ -55,7 +56,8 @@ class Walk:
 
     def _period(self, rows: slice, labelled: bool) -> Period:
         keep_out = self._anomalous(rows) & labelled
-        return Period(self.series.values.iloc[rows], self.after_gap(rows), keep_out)
+        labelled &= not np.isnan(self.series.roles["anomaly"].to_numpy()[rows]).any()
+        return Period(self.series.values.iloc[rows], self.after_gap(rows), keep_out, labelled)
 
     def _anomalous(self, rows: slice) -> np.ndarray:
         return self.series.roles["anomaly"].to_numpy()[rows] == 1
@@ -64,9 +66,11 @@ class Walk:
 def learn_history(learner: Learner, walk: Walk) -> Iterator[None]:
     """Yields after each period. The last ones are scored first, which sets the first threshold."""
     periods = walk.history()
-    first_scored = max(len(periods) // 2, len(periods) - CALIBRATION_PERIODS, 1)
+    normal = np.array([np.count_nonzero(~period.keep_out) for period in periods])
+    wanted = min(max(normal[-PAST_PERIODS:].sum(), CALIBRATION_ROWS), normal.sum() / 2)
+    first_scored = max(np.searchsorted(normal.cumsum(), normal.sum() - wanted, side="right"), 1)
     for number, period in enumerate(periods):
-        learner.study(period, calibrate=number >= first_scored, last=number == len(periods) - 1)
+        learner.study(period, calibrate=bool(number >= first_scored), last=number == len(periods) - 1)
         yield
 
 

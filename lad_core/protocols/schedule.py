@@ -14,6 +14,7 @@ from lad_core.protocols.spec import BacktestSpec
 FEWEST_IN_HISTORY = 10  # normal rows
 HISTORY_SHARE = 0.4
 PERIODS_IN_HISTORY = 8  # unless a day is the period
+FEWEST_PERIODS = 4  # a history with fewer is cut finer, so that its later part can set the threshold
 CALENDAR_PERIODS = (SECONDS["d"], SECONDS["w"])
 USUAL_PERIOD_ROWS = (48, 5000)
 STREAM_CHUNK = 2000  # rows that are handed over together, for speed; the learner takes them one by one
@@ -53,6 +54,8 @@ def plan_schedules(series: Series, spec: BacktestSpec) -> list[Schedule]:
         period = spec.period or _usual_period(times[:history], series.clock == "dates")
         # The history is cut from its end, so that the periods nearest the judged ones are whole.
         before = history - period_edges(-times[:history][::-1], period)[::-1]
+        if len(before) <= FEWEST_PERIODS:
+            before = np.unique(np.linspace(0, history, PERIODS_IN_HISTORY + 1).astype(int))
         after = history + period_edges(times[history:], period)
         edges = (rows.start + before).tolist(), (rows.start + after).tolist()
         schedules.append(Schedule(name, *edges, period, longest_step(times[:history])))
@@ -115,6 +118,6 @@ def _usual_period(history: np.ndarray, dates: bool) -> int:
     fewest, most = USUAL_PERIOD_ROWS
     step = np.median(np.diff(history))
     for length in CALENDAR_PERIODS if dates and step > 0 else ():
-        if fewest <= (rows := round(length / step)) <= min(most, len(history) // 4):
+        if fewest <= (rows := round(length / step)) <= min(most, len(history) // FEWEST_PERIODS):
             return rows
     return int(np.clip(len(history) // PERIODS_IN_HISTORY, FEWEST_IN_HISTORY, most))

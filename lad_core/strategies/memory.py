@@ -80,24 +80,33 @@ class ConceptMemory(Strategy):
         """A long stay far from every concept founds a new one. Other rows refresh their nearest expert."""
         rows = np.concatenate([self._segment, batch.rows]) if len(self._segment) else batch.rows
         self._segment, shortest = rows[:0], max(SHORTEST_STAY, len(batch.rows) // 8)
+        if not self._experts:
+            first, rows = np.split(rows, [max(shortest, len(rows) // 2)])
+            self._found(first, batch)
         while len(rows):
-            nearest, far = place(rows, [expert.sketch for expert in self._experts])
-            stays = far[np.diff(far)[:, 0] >= shortest] if self._experts else far
-            if not len(stays) or len(self._experts) >= self.params.max_experts:
-                if len(far) and not len(stays) and far[-1, 1] == len(rows):  # it may be the start of one
-                    rows, self._segment = np.split(rows, [far[-1, 0]])
-                for number in np.unique(nearest[: len(rows)]):
-                    store = self._experts[number].store or Store.of(self._experts[number].sketch.sample)
-                    store = store.with_rows(rows[nearest[: len(rows)] == number], self.rng)
-                    self._experts[number] = self._stored_expert(number, store, batch)
-                return
-            stay = slice(*stays[0])
-            self._experts.append(self._stored_expert(len(self._experts), Store.of(rows[stay]), batch))
-            rows = np.delete(rows, stay, axis=0)
+            nearest, stays = place(rows, [expert.sketch for expert in self._experts])
+            stays = stays if len(self._experts) < self.params.max_experts else []
+            if long := next((stay for stay in stays if stay.stop - stay.start >= shortest), None):
+                self._found(rows[long], batch)
+                rows = np.delete(rows, long, axis=0)
+                continue
+            if stays and stays[-1].stop == len(rows):  # it may yet become a long one
+                rows, self._segment = np.split(rows, [stays[-1].start])
+            self._refresh(rows, nearest[: len(rows)], batch)
+            return
+
+    def _found(self, rows: np.ndarray, batch: Batch) -> None:
+        self._experts.append(self._stored_expert(len(self._experts), Store.of(rows), batch))
+
+    def _refresh(self, rows: np.ndarray, nearest: np.ndarray, batch: Batch) -> None:
+        for number in np.unique(nearest).tolist():
+            store = self._experts[number].store or Store.of(self._experts[number].sketch.sample)
+            store = store.with_rows(rows[nearest == number], self.rng)
+            self._experts[number] = self._stored_expert(number, store, batch)
 
     def _stored_expert(self, number: int, store: Store, batch: Batch) -> Expert:
         sketch = Sketch(store.rows, self.rng, batch.context_columns)
-        return Expert(int(number), self.models.fit(store.rows), sketch, store.seen, store=store)
+        return Expert(number, self.models.fit(store.rows), sketch, store.seen, store=store)
 
     def _extend_segment(self, rows: np.ndarray) -> None:
         self._segment = np.concatenate([self._segment, rows]) if len(self._segment) else rows

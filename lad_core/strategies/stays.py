@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from lad_core.arrays import evenly, runs_of
 from lad_core.strategies.sketch import Sketch
@@ -11,6 +12,7 @@ from lad_core.strategies.sketch import Sketch
 STORED_ROWS = 3000  # for each expert
 NEWEST_SHARE = 1 / 32  # of a full store, goes to each new period at the least, so that it follows a drift
 FAR = 2.0  # radii
+LEAP_ROWS = 4  # within which the distance triples
 SHORTEST_STAY = 24  # rows
 
 
@@ -32,13 +34,18 @@ class Store:
         return Store(np.concatenate([self.rows[kept], new]), seen)
 
 
-def place(rows: np.ndarray, sketches: list[Sketch]) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest concept, and the start and stop of each run of rows that are far from all."""
-    if not sketches:
-        return np.zeros(len(rows), int), np.array([[0, len(rows)]])
+def place(rows: np.ndarray, sketches: list[Sketch]) -> tuple[np.ndarray, list[slice]]:
+    """Each row's nearest concept, and the stays that begin with a leap and lie far from every concept.
+
+    Rows that drift away, as through a day, are no such stay: they widen the concept that they came from.
+    """
     distances = np.stack([sketch.score(rows) for sketch in sketches])
     radii = np.array([[sketch.radius] for sketch in sketches])
-    # A row must be inside a concept to end a run, but the run as a whole must be far.
-    ratio = (distances / radii).min(axis=0)
-    runs = [run for run in runs_of(ratio > 1) if np.median(ratio[slice(*run)]) > FAR]
-    return distances.argmin(axis=0), np.array(runs, int).reshape(-1, 2)
+    away = median_filter((distances / radii).min(axis=0), 2 * LEAP_ROWS - 1, mode="nearest")
+    leaps = away > 3 * np.append(np.ones(LEAP_ROWS), away)[: len(away)]
+    stays = [
+        slice(start + leaps[start:stop].argmax(), stop)
+        for start, stop in runs_of(away > FAR)
+        if leaps[start:stop].any()
+    ]
+    return distances.argmin(axis=0), stays
