@@ -12,7 +12,8 @@ FEWEST_TO_LEARN = 20  # rows; fewer wait for the next period
 PAST_PERIODS = 14
 PAST_ALARMS = 20  # the past is also long enough to hold this many, at the budget's rate
 MOST_OF_PAST = 0.25  # of the past's alarms may come from one period, or one spell of trouble
-ENOUGH_EPISODES = 10  # above a score, for its rate to be known
+ENOUGH_ABOVE = 100  # scores above a level, for its rate to be known
+FEWEST_EPISODES = 5
 CLEARLY_ODD = 1.5  # times as far above the median score as one row in a hundred
 DRIFT = 0.1  # the share of a period's rows, beyond the budget, whose flags tell of a small change
 TROUBLE = 0.25  # the share of its rows that are clearly odd
@@ -95,20 +96,12 @@ def _joined(periods: list[Scored]) -> Scored:
 def threshold_in_time(scores: np.ndarray, rate: float) -> float:
     """The score that later rows exceed at this rate.
 
-    High scores come in episodes. Where too few reach the quantile, a lower one is taken, and carried on by
-    an exponential tail whose scale is known only from those episodes.
+    Where too few scores lie above the quantile, a lower one is carried on by an exponential tail. High
+    scores come in episodes, and the fewer of those there are to know its scale from, the wider it is taken.
     """
-    share = rate
-    while True:
-        level = threshold(scores, share)
-        episodes = len(runs_of(scores > level))
-        if episodes >= ENOUGH_EPISODES or share >= 0.5:
-            break
-        share = min(2 * share, 0.5)
-    if not episodes:
+    share = max(min(ENOUGH_ABOVE / len(scores), 0.5), rate)
+    level = threshold(scores, share)
+    if not (above := scores > level).any():
         return level
-    scale, known_from = (
-        np.median(scores[scores > level] - level) / np.log(2),
-        max(episodes, ENOUGH_EPISODES / 2),
-    )
-    return float(level + scale * known_from * ((share / rate) ** (1 / known_from) - 1))
+    episodes = max(len(runs_of(above)), FEWEST_EPISODES)
+    return float(level + np.mean(scores[above] - level) * episodes * ((share / rate) ** (1 / episodes) - 1))

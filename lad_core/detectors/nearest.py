@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit
 
+from lad_core.arrays import evenly
 from lad_core.parallel import map_blocks
 
 LANES = 64
@@ -15,7 +16,7 @@ class NeighbourIndex:
 
     def __init__(self, rows: np.ndarray) -> None:
         self.rows = np.array(rows, dtype=np.float64, order="C")
-        self._centre = np.median(rows, axis=0)
+        self._centre = np.median(evenly(rows, 101), axis=0)
         # A constant column adds the same to every distance.
         self._varying = np.flatnonzero(np.ptp(rows, axis=0))
         centred = (rows - self._centre)[:, self._varying]
