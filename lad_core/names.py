@@ -26,8 +26,17 @@ BACKTEST_TERMS = {
     "Faults caught": "Runs of rows labelled as anomalous in which an alarm was raised. "
     "Chance is how many the same alarms would catch at random times.",
     "Delay": "From the start of a caught fault to its first alarm. Half were caught sooner.",
+    "By chance": "How many faults the same alarms would catch if they came at random times.",
+    "Average precision": "Of the rows that score as high as a faulty one, the share that are faulty.",
 }
 GLOSSARY = LIFELONG_TERMS | BACKTEST_TERMS
+_OF_BOTH = ("Concept", "Detector", "Strategy", "ROC-AUC", "False alarms")
+
+
+def glossary(lifelong: bool, backtest: bool) -> dict[str, str]:
+    """The terms that the results of these protocols use."""
+    terms = [*_OF_BOTH, *(BACKTEST_TERMS if backtest else ()), *(LIFELONG_TERMS if lifelong else ())]
+    return {term: GLOSSARY[term] for term in terms}
 
 
 def _title(label: str, registry: Registry) -> str:

@@ -192,6 +192,11 @@ def with_rivals(values: Mapping[str, Any]) -> dict[str, Any]:
     return {**values, "experiment": experiment}
 
 
+def lacks_rivals(values: Mapping[str, Any]) -> bool:
+    now, fuller = experiment_with_defaults(values), with_rivals(values)["experiment"]
+    return not is_stream(now["strategies"]) and any(len(fuller[key]) > len(now[key]) for key in RIVALS)
+
+
 def scenario_as_series(spec: Spec) -> dict[str, Any]:
     """The values of a spec, still without learners, that backtests this one's scenario."""
     values = spec.to_dict()

@@ -7,6 +7,7 @@ import streamlit as st
 
 from lad_core.metrics import CELL_METRICS
 from lad_core.names import detector_title, learner_title
+from lad_core.protocols.spec import Protocol
 from lad_core.reading.table import distinct
 from lad_core.reporting import heatmaps, result_charts, tables
 from lad_core.runs.results import Results
@@ -18,22 +19,41 @@ from pages.ui.tables import show_table
 from pages.ui.text import plain
 
 
-def charts(chosen: list[Results], labels: list[str], title: str) -> None:
-    key = (chosen, labels)
+def charts(chosen: dict[str, Results], title: str, protocol: Protocol) -> None:
+    """`chosen` has the runs by their labels, and `title` says what those are."""
+    found, labels = list(chosen.values()), list(chosen)
+    rows = pd.concat(result_charts.quality(results, protocol) for results in found)
     with st.grid(2, min_column_width=420):
-        for detector in dict.fromkeys(detector for results in chosen for detector in results.detectors):
+        for detector in rows["detector"].unique():
             with st.card(plain(detector_title(detector))):
-                build = partial(result_charts.runs_chart, chosen, labels, title, detector)
-                show_chart(f"{title} with {detector}", key, build, "Dots are means; bands span the seeds.")
-    if generated := set(filter(None, (results.outline().generated for results in chosen))):
+                build = partial(result_charts.runs_chart, found, labels, title, detector, protocol)
+                name = f"{protocol.capitalize()}: {title} with {detector}"
+                show_chart(name, (found, labels), build, "Dots are means; bands span the seeds.")
+
+
+def both_protocols(chosen: dict[str, Results], title: str) -> dict[str, Results]:
+    """Show the backtests and the charts, and give the runs that have R matrices."""
+    backtested = {label: results for label, results in chosen.items() if results.backtests}
+    lifelong = {label: results for label, results in chosen.items() if results.tasks}
+    if generated := set(filter(None, (results.generated for results in chosen.values()))):
         st.caption(f":material/auto_awesome: {plain(' '.join(sorted(generated)))}")
+    if backtested:
+        st.subheader("Backtests", anchor=False)
+        boards = {label: tables.backtest_board(results) for label, results in backtested.items()}
+        show_table("Backtests", tables.stacked(boards, title), tables.HOW_TO_READ_BACKTESTS)
+        charts(backtested, title, "backtest")
+    if backtested and lifelong:
+        st.subheader("The test of forgetting", anchor=False)
+    if lifelong:
+        charts(lifelong, title, "lifelong")
+    return lifelong
 
 
 def side_by_side(found: dict[str, Run]) -> None:
     ids = st.multiselect(
         "Runs", list(found), list(found)[:2], titles.__getitem__, max_selections=26, select_all=False
     )
-    chosen = [results for run_id in ids if (results := runs.results_of(found[run_id])).tasks]
+    chosen = [results for run_id in ids if (results := runs.results_of(found[run_id])).finished]
     if not chosen:
         st.info("Choose runs that have results.", icon=":material/info:")
         return
@@ -41,7 +61,10 @@ def side_by_side(found: dict[str, Run]) -> None:
     bullet_list(
         f"{letter}: {titles[results.run.id]}" for letter, results in zip(letters, chosen, strict=True)
     )
-    charts(chosen, letters, "Run")
+    if lifelong := both_protocols(dict(zip(letters, chosen, strict=True)), "Run"):
+        st.subheader("In the layout of the paper's Table 1", anchor=False)
+        how = f"Lifelong ROC-AUC by strategy, with Naive's BWT and FWT. The paper's figures: {tables.PAPER}."
+        show_table("Table 1", tables.paper_layout(list(lifelong.values())), how)
     if len(chosen) > 1:
         st.subheader("What differs in their specs", anchor=False)
         differences = tables.spec_differences(chosen, letters)
@@ -49,12 +72,13 @@ def side_by_side(found: dict[str, Run]) -> None:
             show_table("Differences", differences)
         else:
             st.caption("Nothing: the specs and the data are the same.")
-    st.subheader("In the layout of the paper's Table 1", anchor=False)
-    how = f"Lifelong ROC-AUC by strategy, with Naive's BWT and FWT. The paper's figures: {tables.PAPER}."
-    show_table("Table 1", tables.paper_layout(chosen), how)
 
 
 def difference(found: dict[str, Run]) -> None:
+    found = {run_id: run for run_id, run in found.items() if "lifelong" in run.experiment.protocols}
+    if not found:
+        st.info("No run has R matrices: a backtest alone makes none.", icon=":material/info:")
+        return
     sides = []
     for column, side in zip(st.columns(2), ("First", "Second"), strict=True):
         with column, st.card(side):
@@ -104,16 +128,13 @@ def sweep(found: dict[str, Run]) -> None:
                 plain(f"The run for {value} is {status.state}. {status.message}"), icon=":material/warning:"
             )
     done = {value: runs.results_of(run) for status, value, run in statuses if not status.active}
-    if done := {value: results for value, results in done.items() if results.tasks}:
-        charts(list(done.values()), list(done), names[chosen][0])
-        table = pd.concat(
-            {
-                value: tables.quality_and_costs(tables.leaderboard(results))[0]
-                for value, results in done.items()
-            },
-            names=[names[chosen][0]],
-        )
-        show_table("Sweep", table.reset_index(0))
+    axis = names[chosen][0]
+    if lifelong := both_protocols(done, axis):
+        boards = {
+            value: tables.quality_and_costs(tables.leaderboard(results))[0]
+            for value, results in lifelong.items()
+        }
+        show_table("Sweep", tables.stacked(boards, axis))
 
 
 header("Compare", "Put runs side by side, subtract one R matrix from another, or read a sweep.")

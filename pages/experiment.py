@@ -1,16 +1,23 @@
 """Choose detectors and strategies, and run them."""
 
+from functools import partial
+
 import streamlit as st
 
 from lad_core.data.dataset import source_name
 from lad_core.data.lengths import length_in_words
+from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
+from lad_core.protocols.spec import BacktestSpec
 from lad_core.runs import estimate, sweeps
 from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import Spec, parse_toml
 from pages.ui import experiment_form, runs, scenario_cache, session
+from pages.ui.cache import cached
+from pages.ui.data_cache import cached_series
 from pages.ui.forms import typed
 from pages.ui.layout import header, needs, page_file, showing_errors
+from pages.ui.protocol_form import protocol_cards
 from pages.ui.text import plain
 
 COSTLY_SECONDS = 120
@@ -26,12 +33,37 @@ def spec_loader() -> None:
         st.file_uploader("A spec in TOML", ["toml"], key="spec-file", on_change=load, max_upload_size=1)
 
 
-def run_bar(spec: Spec, scenario: Scenario) -> None:
-    experiment = spec.experiment
-    seconds = estimate.run_seconds([estimate.Size.of(scenario)], experiment)
+def first_scenario() -> Scenario | None:
+    """None for a backtest alone. The page ends here if there is one to build, and that fails."""
+    protocols = experiment_form.current()["protocols"]
+    if "lifelong" not in protocols:
+        return None
+    try:
+        return scenario_cache.cached_scenario(scenario_cache.scenario_spec())
+    except LadError as error:
+        if "backtest" in protocols:
+            alone = partial(session.update, "experiment", protocols=["backtest"])
+            st.button("Go on with the backtest alone", type="primary", on_click=alone)
+        needs(f"The scenario is not ready. {plain(error)}", "scenario", "Go to Scenario")
+
+
+@cached(16)
+def backtest_size(data: DataSpec, backtest: BacktestSpec) -> estimate.Size:
+    return estimate.Size.of_series(cached_series(data), backtest)
+
+
+def run_bar(spec: Spec, scenario: Scenario | None) -> None:
+    experiment, sizes, tests = spec.experiment, [], []
+    if "backtest" in experiment.protocols:
+        sizes.append(backtest_size(spec.data, spec.backtest))
+        tests.append("a backtest")
+    if scenario:
+        sizes.append(estimate.Size.of(scenario))
+        tests.append(f"{len(scenario.names)} concepts")
+    seconds = estimate.run_seconds(sizes, experiment)
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(
-            f"**{plain(source_name(spec.data))}**, {len(scenario.names)} concepts  \n"
+            f"**{plain(source_name(spec.data))}**, {' and '.join(tests)}  \n"
             ":gray[Detectors × strategies × seeds: "
             f"{len(experiment.detectors)} × {len(experiment.strategies)} × {len(experiment.seeds)}, "
             f"in roughly {length_in_words(seconds)}]",
@@ -43,9 +75,11 @@ def run_bar(spec: Spec, scenario: Scenario) -> None:
             run = session.workspace().start(spec, st.session_state.get("scheduler"), scenario)
             st.switch_page(page_file("results"), query_params={"run": run.id})
     if seconds > COSTLY_SECONDS:
+        remedies = ["a longer period"] if "backtest" in experiment.protocols else []
+        remedies += ["a lower row cap on the Scenario page"] if scenario else []
         st.warning(
             f"This is a costly run: roughly {length_in_words(seconds)}. Cumulative, OC-SVM and pyod's own "
-            "detectors grow fastest with the rows; a lower row cap on the Scenario page shortens it.",
+            f"detectors grow fastest with the rows; {' or '.join(remedies)} shortens it.",
             icon=":material/schedule:",
         )
 
@@ -67,11 +101,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     with st.container():
         header("Experiment", "Each detector is tried with each strategy, and repeated with each seed.")
     spec_loader()
-scenario_cache.required_data()
-try:
-    scenario = scenario_cache.cached_scenario(scenario_cache.scenario_spec())
-except LadError as error:
-    needs(f"The scenario is not ready. {plain(error)}", "scenario", "Go to Scenario")
+data = scenario_cache.required_data()
+scenario = first_scenario()
 
 if active := runs.active_runs():
     runs.live_view(active[-1])
@@ -81,8 +112,7 @@ with left, st.card("Detectors", icon=":material/radar:", caption="What gives eac
     experiment_form.detectors_form()
 with right, st.card("Strategies", icon=":material/school:", caption="How it learns a new concept"):
     experiment_form.strategies_form()
-with st.card("Protocol", icon=":material/rule_settings:"):
-    experiment_form.protocol_form()
+protocol_cards(data)
 spec = None
 with top, showing_errors():
     spec = experiment_form.full_spec()

@@ -7,18 +7,20 @@ import streamlit as st
 import tomli_w
 
 from lad_core.export import csv_bytes, latex
-from lad_core.reporting import result_charts, tables
+from lad_core.names import detector_title
+from lad_core.reporting import tables
 from lad_core.reporting.report import html_report
 from lad_core.runs import archive
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run, Status
 from lad_core.runs.verdict.ranking import Verdict
+from lad_core.spec import lacks_rivals
 from pages.ui import result_views, runs, session
 from pages.ui.cache import cached
-from pages.ui.charts import show_chart
 from pages.ui.experiment_form import RIVALS_LABEL
 from pages.ui.layout import confirm, header, needs, showing_errors
 from pages.ui.text import plain
+from pages.ui.timeline_view import backtest_figures
 
 MORE_SEEDS = 4
 report_of = cached(4)(html_report)
@@ -48,7 +50,7 @@ def importer() -> None:
         st.file_uploader("An exported run", ["zip"], key="run-file", on_change=load)
 
 
-def downloads(results: Results) -> None:
+def downloads(results: Results, verdict: Verdict) -> None:
     run = results.run
     report = partial(report_of, results)
     st.download_button(
@@ -60,14 +62,20 @@ def downloads(results: Results) -> None:
         type="primary",
         icon=":material/description:",
     )
+    files: dict[str, tuple[str, Callable[[], bytes | str]]] = {
+        "Summary (CSV)": ("summary.csv", lambda: csv_bytes(results.summary))
+    }
+    if verdict.protocol == "backtest" and verdict.pick:
+        task = results.find(*verdict.pick)
+        files["The verdict's Timeline (CSV)"] = ("timeline.csv", lambda: csv_bytes(results.timeline(task)))
+        files["Backtests (LaTeX)"] = ("backtests.tex", lambda: latex(tables.backtest_board(results)))
+    if results.tasks:
+        files["R matrices (CSV)"] = ("matrices.csv", lambda: csv_bytes(results.matrices))
+        files["Leaderboard (LaTeX)"] = ("leaderboard.tex", lambda: latex(tables.leaderboard(results)))
+    files["Spec (TOML)"] = ("spec.toml", partial(tomli_w.dumps, run.manifest.spec))
+    files["The whole run, with the rows it used"] = ("run.zip", partial(archive.pack, run))
     with st.popover("Download", icon=":material/download:"):
-        for label, name, content in (
-            ("Summary (CSV)", "summary.csv", lambda: csv_bytes(results.summary)),
-            ("R matrices (CSV)", "matrices.csv", lambda: csv_bytes(results.matrices)),
-            ("Leaderboard (LaTeX)", "leaderboard.tex", lambda: latex(tables.leaderboard(results))),
-            ("Spec (TOML)", "spec.toml", partial(tomli_w.dumps, run.manifest.spec)),
-            ("The whole run, with the rows it used", "run.zip", partial(archive.pack, run)),
-        ):
+        for label, (name, content) in files.items():
             st.download_button(label, content, name, on_click="ignore", type="tertiary")
 
 
@@ -77,10 +85,12 @@ def unfinished(results: Results, status: Status) -> None:
         what = {"failed": "failed", "damaged": "lacks a file, or has a damaged one"}.get(
             status.state, f"was {status.state}"
         )
-        kept = f"{len(results.tasks)} of {len(run.manifest.tasks)} results are kept."
+        kept = f"{len(results.finished)} of {len(run.manifest.tasks)} results are kept."
         st.warning(f"This run {what}. {plain(status.message)} {kept}", icon=":material/pause_circle:")
     for detector, message in dict.fromkeys((task.detector, message) for task, message in results.failures):
         st.error(f"{plain(detector)} failed: {plain(message)}", icon=":material/error:")
+    for detector, reason in dict.fromkeys((task.detector, reason) for task, reason in results.left_out):
+        st.info(f"{plain(detector_title(detector))} is left out. {plain(reason)}", icon=":material/info:")
     if (status.state != "done" or results.failures) and st.button("Resume", icon=":material/resume:"):
         go_on(partial(session.workspace().resume, run))
 
@@ -92,29 +102,23 @@ def verdict_panel(results: Results, verdict: Verdict) -> None:
         st.badge("Verdict", icon=":material/gavel:", color=colour)  # type: ignore[arg-type]
         st.subheader(plain(verdict.headline), anchor=False)
         st.markdown(plain(" ".join(verdict.sentences)))
-        if generated := results.outline().generated:
-            st.caption(f":material/auto_awesome: {plain(generated)}")
-        whole = len(results.tasks) + len(results.failures) == len(results.run.manifest.tasks)
-        if whole and verdict.wants_seeds and st.button(f"Run {MORE_SEEDS} more seeds", icon=":material/add:"):
-            go_on(partial(session.workspace().add_seeds, results.run, MORE_SEEDS))
-        if whole and verdict.kind in ("alone", "none") and st.button(RIVALS_LABEL, icon=":material/add:"):
-            go_on(partial(session.workspace().add_rivals, results.run))
-    with picture, st.card("Quality against cost") as card:
-        cost = card.header_extras.segmented_control(
-            "Cost",
-            ["time", "memory"],
-            default="time",
-            format_func=str.capitalize,
-            required=True,
-            label_visibility="collapsed",
-        )
-        build = partial(result_charts.cost_chart, results, cost)
-        show_chart(
-            "Quality against cost",
-            (results, cost),
-            build,
-            "Top left is best and cheapest.",
-        )
+        if results.generated:
+            st.caption(f":material/auto_awesome: {plain(results.generated)}")
+        if not results.unfinished:
+            next_steps(results.run, verdict)
+    with picture:
+        if verdict.protocol == "backtest" and verdict.pick:
+            backtest_figures(results, results.find(*verdict.pick), across=2)
+        else:
+            result_views.cost_card(results, "lifelong")
+
+
+def next_steps(run: Run, verdict: Verdict) -> None:
+    if verdict.wants_seeds and st.button(f"Run {MORE_SEEDS} more seeds", icon=":material/add:"):
+        go_on(partial(session.workspace().add_seeds, run, MORE_SEEDS))
+    wants_rivals = verdict.kind in ("alone", "none") and lacks_rivals(run.manifest.spec)
+    if wants_rivals and st.button(RIVALS_LABEL, icon=":material/add:"):
+        go_on(partial(session.workspace().add_rivals, run))
 
 
 def show(run: Run) -> None:
@@ -124,10 +128,10 @@ def show(run: Run) -> None:
         return
     results = runs.results_of(run)
     unfinished(results, status)
-    if results.tasks:
-        with actions:
-            downloads(results)
+    if results.finished:
         verdict = runs.verdict_of(results)
+        with actions:
+            downloads(results, verdict)
         verdict_panel(results, verdict)
         result_views.tabs(results, verdict)
 

@@ -55,7 +55,9 @@ def show(results: Results, task: Task, path: Path) -> None:
     for note in notes:
         st.warning(plain(note), icon=":material/warning:")
     rate = results.run.experiment.false_alarm_rate
-    how = f"Higher is more unusual. About {rate:.0%} of normal rows are flagged by design."
+    how = f"Higher is more unusual. About {100 * rate:g}% of normal rows are flagged by design."
+    if task.protocol == "backtest" and (real := results.backtest(task).figures.false_alarm_rate) is not None:
+        how = f"Higher is more unusual. In the backtest, {real:.1%} of normal rows were flagged."
     show_chart("Scores", key, partial(scored_chart, scored), how)
     st.markdown("**The most anomalous rows**")
     st.dataframe(worst, hide_index=True, alt="The most anomalous rows")
@@ -69,14 +71,22 @@ if not found:
 left, right = st.columns(2)
 with left, st.card("Learner", icon=":material/school:"):
     results = runs.results_of(runs.run_picker(found))
-    if not results.tasks:
+    if not results.finished:
         needs("This run has no results yet.", "results", "Go to Results")
-    pairs = list(dict.fromkeys((task.detector, task.strategy) for task in results.tasks))
+    if results.run.experiment.use != "experiment":
+        needs(
+            "This run is a stream, whose detector judges rows only as they arrive.", "stream", "Go to Stream"
+        )
+    pairs = results.learners
     pick = runs.verdict_of(results).pick or pairs[0]
     pair = st.selectbox(
         "Learner", pairs, pairs.index(pick), lambda pair: learner_title(*pair), label_visibility="collapsed"
     )
-    features = [code["column"] for code in results.outline().encoder]
+    task = results.find(*pair)
+    if task.protocol == "backtest":
+        features = results.series_outline().columns
+    else:
+        features = [code["column"] for code in results.outline(task).encoder]
     st.caption(
         plain(f"It needs the columns {', '.join(features[:12])}{' and more' if features[12:] else ''}.")
     )
@@ -85,4 +95,4 @@ with right, st.card("New rows", icon=":material/upload:"):
         "A table to score", key="score-file", on_change=keep_upload, label_visibility="collapsed"
     )
 if path := st.session_state.get("to-score"):
-    show(results, results.find(*pair), path)
+    show(results, task, path)

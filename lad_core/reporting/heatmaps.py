@@ -13,6 +13,10 @@ from lad_core.reporting.style import label_angle, labelled_axis
 from lad_core.runs.inputs import Outline
 from lad_core.runs.results import Results
 
+BESIDE_A_BACKTEST = (
+    "This is the test of forgetting: the rows are regrouped into concepts, which are learned one after "
+    "another. What to expect of later data is told by the backtest."
+)
 HOW_TO_READ = (
     "Go down as learning goes on. Each column is one concept: a column that darkens below the outlined cell, "
     "where it was learned, is being forgotten. Cells above it were tested before being learned."

@@ -2,10 +2,16 @@
 
 from typing import NamedTuple
 
-from lad_core.data.lengths import SECONDS, length_in_words
+import pandas as pd
+
+from lad_core.data.lengths import length_in_words
 from lad_core.names import GLOSSARY
 from lad_core.phrases import count
 from lad_core.protocols.figures import Figures
+from lad_core.runs.plan import Task
+from lad_core.runs.results import Results
+
+_COUNTS = ("rows", "episodes", "false_alarms", "false_episodes", "events", "events_caught")
 
 
 class KeyFigure(NamedTuple):
@@ -15,16 +21,27 @@ class KeyFigure(NamedTuple):
     meaning: str
 
 
-def key_figures(figures: Figures, budget: float | None) -> list[KeyFigure]:
+def mean_figures(means: pd.Series) -> Figures:
+    """From a row of `Results.backtest_means`, with whole counts."""
+    known = means.reindex(list(Figures.model_fields)).dropna().to_dict()
+    return Figures(**known | {name: round(known[name]) for name in _COUNTS if name in known})
+
+
+def key_figures(results: Results, task: Task) -> list[KeyFigure]:
+    """Those of the task's learner, over all its seeds as in the verdict."""
+
     def figure(title: str, value: str, note: str) -> KeyFigure:
         return KeyFigure(title, value, note, GLOSSARY[title])
 
-    allowed = "" if budget is None else f" · budget {100 * budget:g}%"
+    figures = mean_figures(results.backtest_means().loc[task.detector, task.strategy])
+    experiment = results.run.experiment
+    allowed = f" · budget {100 * experiment.false_alarm_rate:g}%" if experiment.use == "experiment" else ""
     found = []
     if figures.events:
         caught, chance = figures.events_caught, figures.events_by_chance
-        found.append(figure("Faults caught", f"{caught:,} of {figures.events:,}", f"chance: {chance:,.1f}"))
-        found.append(figure("Delay", _delay(figures), "typical, to the first alarm"))
+        at_random = f"random alarms: {chance:,.1f}"
+        found.append(figure("Faults caught", f"{caught:,} of {figures.events:,}", at_random))
+        found.append(figure("Delay", delay_in_words(figures), "typical, to the first alarm"))
     if figures.false_alarm_rate is None:
         often = _how_often(figures.episodes, figures.episodes_per_day)
         found.append(figure("Alarms", often, f"{count(figures.episodes, 'episode')} in all"))
@@ -37,11 +54,7 @@ def key_figures(figures: Figures, budget: float | None) -> list[KeyFigure]:
     return found
 
 
-def budget_in_words(rate: float) -> str:
-    return f"{100 * rate:g}% of normal rows, or about {length_in_words(rate * SECONDS['d'])} a day"
-
-
-def _delay(figures: Figures) -> str:
+def delay_in_words(figures: Figures) -> str:
     if not figures.median_delay:
         return "–" if figures.median_delay is None else "at once"
     if figures.median_delay_seconds:

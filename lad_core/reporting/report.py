@@ -9,77 +9,116 @@ import tomli_w
 from jinja2 import Environment, PackageLoader
 
 from lad_core.errors import LadError
-from lad_core.names import GLOSSARY, detector_title, learner_title, strategy_title
-from lad_core.reporting import heatmaps, result_charts, scenario_charts, tables
+from lad_core.names import detector_title, glossary, learner_title, strategy_title
+from lad_core.reporting import heatmaps, result_charts, scenario_charts, tables, timeline
 from lad_core.reporting.images import Chart, chart_image, chart_spec
+from lad_core.reporting.key_figures import key_figures
+from lad_core.reporting.track import Track, first_lanes, judged_series
 from lad_core.runs.results import Results
 from lad_core.runs.verdict import judge
-from lad_core.runs.verdict.ranking import LEVEL
+from lad_core.runs.verdict.ranking import LEVEL, Verdict
 from lad_core.scenarios.insight import Insight
 from lad_core.strategies import SETTINGS
 
 MOST_VECTOR_MARKS = 1500  # beyond this a bitmap is far smaller
+MOST_SERIES, MOST_ALARMS = 4, 10
 
 
 def html_report(results: Results) -> str:
-    if not results.tasks:
+    if not results.finished:
         raise LadError("This run has no finished result to report; resume it first.")
-    verdict, manifest, experiment = judge(results), results.run.manifest, results.run.experiment
-    detector = verdict.pick[0] if verdict.pick else results.detectors[0]
-    insight = Insight.of(results.run.scenario(results.tasks[0]))
-    quality, costs = tables.quality_and_costs(tables.leaderboard(results).dropna(axis=1, how="all"))
-    first_seeds = {(task.detector, task.strategy): task.seed for task in reversed(results.tasks)}
-    comparisons = verdict.comparisons
-    if comparisons is not None:
-        comparisons = comparisons.iloc[1:].set_axis(
-            ["Mean", "Behind the leader", "At least", "At most", "Standing"], axis=1
-        )
-        comparisons.insert(0, "Candidate", [learner_title(*pair) for pair in comparisons.index])
-
-    templates = Environment(loader=PackageLoader("lad_core.reporting", "."), autoescape=True)
-    templates.filters["cell"] = _cell
+    verdict, manifest = judge(results), results.run.manifest
+    templates = Environment(loader=PackageLoader("lad_core.reporting", "templates"), autoescape=True)
+    templates.filters |= {"cell": _cell, "detector": detector_title}
     return templates.get_template("report.html").render(
         manifest=manifest,
         date=f"{datetime.fromtimestamp(manifest.created, UTC):%d %B %Y}",
         results=results,
-        scenario=results.outline(),
         verdict=verdict,
-        detector=detector_title(detector),
-        setting=SETTINGS[experiment.setting],
-        experiment=experiment,
+        experiment=results.run.experiment,
         level=LEVEL,
-        quality=quality,
-        costs=costs,
-        comparisons=comparisons,
-        paper=tables.paper_layout([results]) if manifest.table1 else None,
-        paper_source=tables.PAPER,
-        picture=_picture(result_charts.strategy_curves(results, detector), 640),
-        concept_map=_picture(scenario_charts.concept_map(insight).properties(height=340), 600),
-        map_reading=scenario_charts.HOW_TO_READ_MAP,
-        sizes=_picture(
-            scenario_charts.size_chart(insight).properties(height=14 * len(insight.scenario.names) + 40), 600
-        ),
-        summaries=[
+        comparisons=_comparisons(verdict),
+        backtest=_backtest(results, verdict) if results.backtests else None,
+        lifelong=_lifelong(results, verdict) if results.tasks else None,
+        glossary=glossary(bool(results.tasks), bool(results.backtests)),
+        spec=tomli_w.dumps(manifest.spec),
+    )
+
+
+def _comparisons(verdict: Verdict) -> pd.DataFrame | None:
+    if verdict.comparisons is None or len(verdict.comparisons) < 2:
+        return None
+    titles = ["Mean", "Behind the leader", "At least", "At most", "Standing"]
+    table = verdict.comparisons.iloc[1:].set_axis(titles, axis=1)
+    table.insert(0, "Candidate", [learner_title(*pair) for pair in table.index])
+    return table
+
+
+def _backtest(results: Results, verdict: Verdict) -> dict[str, Any]:
+    lanes = first_lanes(results, verdict)
+    names = judged_series(results, lanes[0])
+    timelines, alarms = [], {}
+    for name in names[:MOST_SERIES]:
+        track = Track.of(results, lanes, name)
+        timelines.append((name, _image(timeline.timeline_chart(track, next(iter(track.signals), None)))))
+        alarms[name] = track.lanes[0].episode_table().drop(columns=["File", "Row in file"])
+    strongest = tables.stacked(alarms, "Series").nlargest(MOST_ALARMS, "Highest score")
+    return {
+        "learner": track.lanes[0].title,
+        "figures": key_figures(results, lanes[0]),
+        "timelines": timelines,
+        "series": len(names),
+        "timeline_reading": timeline.how_to_read(results.run.backtest.rule),
+        "alarms": strongest if len(names) > 1 else strongest.drop(columns="Series"),
+        "board": tables.backtest_board(results),
+        "board_reading": tables.HOW_TO_READ_BACKTESTS,
+        "costs": tables.backtest_costs(results),
+        "notes": results.backtest_notes(),
+        "feedback": results.run.backtest.feedback,
+    }
+
+
+def _lifelong(results: Results, verdict: Verdict) -> dict[str, Any]:
+    detector = verdict.front(results.detectors)
+    insight = Insight.of(results.run.scenario(results.tasks[0]))
+    quality, costs = tables.quality_and_costs(tables.leaderboard(results).dropna(axis=1, how="all"))
+    first_seeds = {(task.detector, task.strategy): task.seed for task in reversed(results.tasks)}
+    sizes = scenario_charts.size_chart(insight).properties(height=14 * len(insight.scenario.names) + 40)
+    return {
+        "scenario": results.outline(),
+        "detector": detector_title(detector),
+        "setting": SETTINGS[results.run.experiment.setting],
+        "beside_a_backtest": heatmaps.BESIDE_A_BACKTEST,
+        "quality": quality,
+        "costs": costs,
+        "paper": tables.paper_layout([results]) if results.run.manifest.table1 else None,
+        "paper_source": tables.PAPER,
+        "curves": _picture(result_charts.strategy_curves(results, detector), 640),
+        "concept_map": _picture(scenario_charts.concept_map(insight).properties(height=340), 600),
+        "map_reading": scenario_charts.HOW_TO_READ_MAP,
+        "sizes": _picture(sizes, 600),
+        "summaries": [
             _picture(result_charts.summary_bars(results, s).properties(height=180), 640)
             for s in ("lifelong", "bwt", "fwt")
         ],
-        cost_chart=_picture(result_charts.cost_chart(results), 560),
-        heatmaps=[
+        "cost_chart": _picture(result_charts.cost_chart(results), 560),
+        "heatmaps": [
             (
                 f"{detector_title(d)} · {strategy_title(s)} · seed {seed}",
                 _picture(heatmaps.run_heatmap(results, d, s, seed).properties(height=230), 250),
             )
             for (d, s), seed in reversed(first_seeds.items())
         ],
-        heatmap_reading=heatmaps.HOW_TO_READ,
-        glossary=GLOSSARY,
-        spec=tomli_w.dumps(manifest.spec),
-    )
+        "heatmap_reading": heatmaps.HOW_TO_READ,
+    }
 
 
 def _picture(chart: Chart, width: int) -> str:
+    return _image(chart_spec(chart) | {"width": width})
+
+
+def _image(spec: dict[str, Any]) -> str:
     """As an image, not inline SVG: nothing in an image can run."""
-    spec: dict[str, Any] = chart_spec(chart) | {"width": width}
     marks = sum(map(len, spec.get("datasets", {}).values()))
     kind, media = ("svg", "svg+xml") if marks <= MOST_VECTOR_MARKS else ("png", "png")
     return f"data:image/{media};base64,{base64.b64encode(chart_image(spec, kind)).decode()}"
@@ -88,6 +127,8 @@ def _picture(chart: Chart, width: int) -> str:
 def _cell(value: Any, column: str) -> str:
     if pd.isna(value):
         return "–"
+    if column in tables.PERCENTAGES:
+        return f"{value:z.{tables.PERCENTAGES[column]}%}"
     if isinstance(value, float):
-        return f"{value:z.0%}" if column in ("False alarms", "Gap closed") else f"{value:z.3f}"
+        return f"{value:z,.{tables.DECIMALS.get(column, 3)}f}"
     return f"{value:,}" if isinstance(value, int) else str(value)

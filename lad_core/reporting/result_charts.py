@@ -8,6 +8,7 @@ import pandas as pd
 
 from lad_core.metrics import CELL_METRICS, first_steps
 from lad_core.names import detector_title, strategy_title
+from lad_core.protocols.spec import Protocol
 from lad_core.reporting.images import Chart
 from lad_core.reporting.style import (
     ANOMALY,
@@ -22,6 +23,14 @@ from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 
 SUMMARIES = {"lifelong": "Lifelong", "bwt": "BWT", "fwt": "FWT", "forgetting": "Forgetting"}
+QUALITY = {"lifelong": "Lifelong ROC-AUC", "backtest": "Backtest ROC-AUC"}
+
+
+def quality(results: Results, protocol: Protocol) -> pd.DataFrame:
+    """The tasks that have a ROC-AUC, with it as `value` and with their costs."""
+    if protocol == "lifelong":
+        return results.lifelong().rename(columns={"lifelong": "value"})
+    return results.backtest_figures().rename(columns={"roc_auc": "value"}).dropna(subset="value")
 
 
 def summary_title(summary: str, metric: str) -> str:
@@ -50,8 +59,8 @@ def _by_strategy(strategies: Sequence[str], legend: bool = True) -> alt.Color:
     return alt.Color("strategy:N", scale=scale, legend=shown if legend else None)
 
 
-def _tooltips(title: str, field: str = "value") -> list[alt.Tooltip]:
-    value = alt.Tooltip(f"{field}:Q", title=title, format=".3f")
+def _tooltips(title: str) -> list[alt.Tooltip]:
+    value = alt.Tooltip("value:Q", title=title, format=".3f")
     return [alt.Tooltip("detector:N", title="Detector"), alt.Tooltip("strategy:N", title="Strategy"), value]
 
 
@@ -109,25 +118,24 @@ def gap_chart(results: Results, metric: str = "roc_auc") -> Chart:
     return (gap + dots).properties(height=130 + 40 * len(results.detectors))
 
 
-def cost_chart(results: Results, cost: str = "time") -> Chart:
+def cost_chart(results: Results, cost: str = "time", protocol: Protocol = "lifelong") -> Chart:
     """Quality against "time" or "memory"."""
-    rows = _titled(results.lifelong()).groupby(["detector", "strategy"], sort=False).mean().reset_index()
+    tasks = quality(results, protocol)
+    rows = _titled(tasks).groupby(["detector", "strategy"], sort=False).mean().reset_index()
     amount = rows["fit_seconds"] + rows["score_seconds"] if cost == "time" else rows["memory_bytes"] / 1e6
     title = "Seconds to learn and score" if cost == "time" else "Memory (MB)"
-    rows = rows[["detector", "strategy", "lifelong"]].assign(cost=amount.clip(lower=1e-3))
-    colour = _by_strategy(results.strategies).legend(
+    rows = rows[["detector", "strategy", "value"]].assign(cost=amount.clip(lower=1e-3))
+    colour = _by_strategy(list(tasks["strategy"].unique())).legend(
         title=None, orient="right", labelLimit=150, symbolOpacity=1
     )
     return (
-        alt.Chart(rows, height=max(250, 60 + 17 * (len(results.detectors) + len(results.strategies))))
+        alt.Chart(rows, height=max(250, 60 + 17 * int(rows[["detector", "strategy"]].nunique().sum())))
         .mark_point(filled=True, size=130, opacity=0.9)
         .encode(
             x=alt.X("cost:Q", title=title, scale=alt.Scale(type="log", nice=False, padding=14)).axis(
                 grid=False
             ),
-            y=alt.Y(
-                "lifelong:Q", title="Lifelong ROC-AUC", scale=alt.Scale(zero=False, padding=10, nice=False)
-            ),
+            y=alt.Y("value:Q", title=QUALITY[protocol], scale=alt.Scale(zero=False, padding=10, nice=False)),
             color=colour,
             shape=alt.Shape(
                 "detector:N",
@@ -135,7 +143,7 @@ def cost_chart(results: Results, cost: str = "time") -> Chart:
                 legend=alt.Legend(title=None, orient="right", symbolFillColor=MUTED, symbolStrokeWidth=0),
             ),
             tooltip=[
-                *_tooltips("Lifelong ROC-AUC", "lifelong"),
+                *_tooltips(QUALITY[protocol]),
                 alt.Tooltip("cost:Q", title=title, format=".3g"),
             ],
         )
@@ -197,19 +205,21 @@ def strategy_curves(results: Results, detector: str, metric: str = "roc_auc") ->
     return yardstick + others.mark_line(strokeWidth=2.5, point=len(rows) <= 100)
 
 
-def runs_chart(runs: Sequence[Results], labels: Sequence[str], title: str, detector: str) -> Chart:
+def runs_chart(
+    runs: Sequence[Results], labels: Sequence[str], title: str, detector: str, protocol: Protocol
+) -> Chart:
     """One detector's strategies across several runs, such as those of a sweep."""
-    rows = pd.concat(results.lifelong().assign(place=place) for place, results in enumerate(runs))
+    rows = pd.concat(quality(results, protocol).assign(place=place) for place, results in enumerate(runs))
     rows = rows[rows["detector"] == detector]
     strategies = list(rows["strategy"].unique())
-    grouped = _titled(rows).groupby(["detector", "strategy", "place"])["lifelong"]
+    grouped = _titled(rows).groupby(["detector", "strategy", "place"])["value"]
     base = alt.Chart(grouped.agg(value="mean", low="min", high="max").reset_index()).encode(
         x=alt.X("place:O", title=title, axis=labelled_axis(labels, labelAngle=label_angle(labels))),
         color=_by_strategy(strategies),
-        tooltip=_tooltips("Lifelong ROC-AUC"),
+        tooltip=_tooltips(QUALITY[protocol]),
     )
     line = base.mark_line(point=True).encode(
-        y=alt.Y("value:Q", title="Lifelong ROC-AUC", scale=alt.Scale(zero=False))
+        y=alt.Y("value:Q", title=QUALITY[protocol], scale=alt.Scale(zero=False))
     )
     return (base.mark_rule(strokeWidth=5, opacity=0.3).encode(y="low:Q", y2="high:Q") + line).properties(
         height=320

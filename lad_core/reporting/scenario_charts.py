@@ -1,16 +1,25 @@
 """Charts of a scenario's concepts."""
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
+from lad_core.data.series import Series
 from lad_core.reporting.images import Chart
 from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS, concept_scale
-from lad_core.scenarios.insight import Insight
+from lad_core.reporting.time_layers import TICKS
+from lad_core.scenarios.insight import PARTS, Insight, parts_of
 
 HOW_TO_READ_MAP = (
     "Similar rows lie close together. Dots are normal rows and crosses are anomalies, in their concept's "
     "colour; a dashed line leads from each concept to the centre of its anomalies."
 )
+TIME_BUCKETS = 240
+
+
+def _by_part() -> alt.Color:
+    colours = alt.Scale(domain=PARTS, range=[MUTED, NORMAL, ANOMALY])
+    return alt.Color("part:N", scale=colours, legend=alt.Legend(title=None, orient="top"))
 
 
 def concept_map(insight: Insight) -> Chart:
@@ -42,17 +51,44 @@ def concept_map(insight: Insight) -> Chart:
 
 
 def size_chart(insight: Insight) -> Chart:
-    names, parts = insight.scenario.names, ["Training", "Test, normal", "Test, anomalies"]
-    colours = alt.Scale(domain=parts, range=[MUTED, NORMAL, ANOMALY])
-    rows = insight.sizes()
+    names, rows = insight.scenario.names, insight.sizes()
     return (
-        alt.Chart(rows.assign(place=rows["part"].map(parts.index)), height=110 + 22 * max(len(names), 6))
+        alt.Chart(rows.assign(place=rows["part"].map(PARTS.index)), height=110 + 22 * max(len(names), 6))
         .mark_bar()
         .encode(
             x=alt.X("rows:Q", title="Rows"),
             y=alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=160)),
-            color=alt.Color("part:N", scale=colours, legend=alt.Legend(title=None, orient="top")),
+            color=_by_part(),
             order="place:Q",
+            tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("rows:Q", title="Rows", format=",")],
+        )
+    )
+
+
+def time_chart(in_time: pd.DataFrame, names: list[str], series: Series) -> Chart:
+    """From `concepts_in_time`: a line for each concept, marked wherever it has rows."""
+    dates = series.clock == "dates"
+    at = in_time["time"] * (1000 if dates else 1)
+    width = (at.max() - at.min()) / TIME_BUCKETS or 1
+    marks = {
+        "at": at.min() + (at - at.min()) // width * width,
+        "concept": np.array(names)[in_time["concept"]],
+        "part": parts_of(in_time),
+    }
+    rows = pd.DataFrame(marks).value_counts().reset_index(name="rows")
+    rows = rows.assign(stop=rows["at"] + width, lane=np.where(rows["part"] == PARTS[-1], 0, 1))
+    title = f"{series.time_column} ({series.zone})" if series.zone else series.time_column
+    scale = alt.Scale(type="utc") if dates else alt.Scale(zero=False, nice=False)
+    axis = alt.Axis(grid=False, tickCount=6, format=TICKS if dates else ",~f")
+    return (
+        alt.Chart(rows, height=130 + min(44 * len(names), 600))
+        .mark_bar(cornerRadius=0)
+        .encode(
+            x=alt.X("at", type="temporal" if dates else "quantitative", title=title, scale=scale, axis=axis),
+            x2="stop",
+            y=alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=160)),
+            yOffset=alt.YOffset("lane:O"),
+            color=_by_part(),
             tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("rows:Q", title="Rows", format=",")],
         )
     )

@@ -9,11 +9,65 @@ import pandas as pd
 from lad_core.data import catalogue
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
 from lad_core.names import detector_title, strategy_title
+from lad_core.reporting.key_figures import delay_in_words, mean_figures
 from lad_core.runs.results import Results
 from lad_core.scenarios import VARIANTS
 
 PAPER = "Faber, Corizzo, Sniezynski and Japkowicz, arXiv 2303.07557v1, Table 1"
 _PAPER_DETECTORS = {"iforest": "IF", "lof": "LOF", "copod": "COPOD", "ocsvm": "OC-SVM", "vae": "VAE"}
+# How many decimals a column is shown with, where that is not three.
+PERCENTAGES = {"False alarms": 0, "Gap closed": 0, "Normal rows flagged": 1, "Rows flagged": 1}
+DECIMALS = {"Fit (s)": 2, "Memory (MB)": 1, "By chance": 1, "False alarms a day": 2, "Alarms a day": 2}
+HOW_TO_READ_BACKTESTS = "Every row was judged before it was learned. A run of flagged rows is one alarm."
+
+
+def backtest_board(results: Results) -> pd.DataFrame:
+    """Means over seeds, the highest ROC-AUC first. What the data cannot tell has no column."""
+    means = results.backtest_means().sort_values("roc_auc", ascending=False, kind="stable")
+    figures = [mean_figures(row) for _, row in means.iterrows()]
+    columns = _named(means)
+    if means["events"].max() > 0:
+        columns["Faults caught"] = [f"{each.events_caught:,} of {each.events:,}" for each in figures]
+        columns |= {"By chance": means["events_by_chance"], "Delay": list(map(delay_in_words, figures))}
+    labelled = means["false_alarm_rate"].notna().any()
+    title, episodes = ("False alarms", "false_episodes") if labelled else ("Alarms", "episodes")
+    if means[f"{episodes}_per_day"].notna().any():
+        columns[f"{title} a day"] = means[f"{episodes}_per_day"]
+    else:
+        columns[f"{title} in all"] = means[episodes].round().astype("Int64")
+    if labelled:
+        columns["Normal rows flagged"] = means["false_alarm_rate"]
+    else:
+        columns["Rows flagged"] = means["alarm_rate"]
+    columns |= {"ROC-AUC": means["roc_auc"], "Average precision": means["average_precision"]}
+    return pd.DataFrame(columns).dropna(axis=1, how="all").reset_index(drop=True)
+
+
+def backtest_costs(results: Results) -> pd.DataFrame:
+    means = results.backtest_means()
+    return pd.DataFrame(_named(means) | _costs(means)).reset_index(drop=True)
+
+
+def _named(means: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "Detector": [detector_title(detector) for detector, _ in means.index],
+        "Strategy": [strategy_title(strategy) for _, strategy in means.index],
+    }
+
+
+def _costs(means: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "Fit (s)": means["fit_seconds"],
+        "Score (s)": means["score_seconds"],
+        "Updates": means["model_updates"].round().astype(int),
+        "Rows kept": means["rows_kept"].round().astype(int),
+        "Memory (MB)": means["memory_bytes"] / 1e6,
+    }
+
+
+def stacked(parts: dict[str, pd.DataFrame], title: str) -> pd.DataFrame:
+    """Several runs' tables as one, with a first column that tells them apart."""
+    return pd.concat(parts, names=[title]).reset_index(0)
 
 
 def gap_closed(results: Results, metric: str = "roc_auc") -> pd.Series:
@@ -32,8 +86,7 @@ def leaderboard(results: Results, metric: str = "roc_auc") -> pd.DataFrame:
     means, main = grouped.mean(), f"Lifelong {CELL_METRICS[metric]}"
     table = pd.DataFrame(
         {
-            "Detector": [detector_title(detector) for detector, _ in means.index],
-            "Strategy": [strategy_title(strategy) for _, strategy in means.index],
+            **_named(means),
             main: means["lifelong"],
             "± over seeds": grouped["lifelong"].std(),
             "BWT": means["bwt"],
@@ -41,11 +94,7 @@ def leaderboard(results: Results, metric: str = "roc_auc") -> pd.DataFrame:
             "Forgetting": means["forgetting"],
             "False alarms": means["alarms"],
             "Gap closed": gap_closed(results, metric).reindex(means.index),
-            "Fit (s)": means["fit_seconds"],
-            "Score (s)": means["score_seconds"],
-            "Updates": means["model_updates"].round().astype(int),
-            "Rows kept": means["rows_kept"].round().astype(int),
-            "Memory (MB)": means["memory_bytes"] / 1e6,
+            **_costs(means),
         }
     )
     return table.sort_values(main, ascending=metric in LOWER_IS_BETTER, kind="stable").reset_index(drop=True)

@@ -12,8 +12,8 @@ Layer = dict[str, Any]
 STRIP = 15  # pixels
 EXPORT_WIDTH = 860  # on a page, a chart takes the width that it gets
 # How a tick is written, by the largest unit at whose start it falls.
-_TICKS = {"year": "%Y", "quarter": "%b %Y", "month": "%-d %b %Y", "week": "%-d %b", "date": "%-d %b"}
-_TICKS |= {"hours": "%H:%M", "minutes": "%H:%M", "seconds": "%H:%M:%S", "milliseconds": "%M:%S.%L"}
+TICKS = {"year": "%Y", "quarter": "%b %Y", "month": "%-d %b %Y", "week": "%-d %b", "date": "%-d %b"}
+TICKS |= {"hours": "%H:%M", "minutes": "%H:%M", "seconds": "%H:%M:%S", "milliseconds": "%M:%S.%L"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class TimeAxis:
         axis: Layer = {"grid": False, "tickCount": 8, "titlePadding": 4, "offset": offset, "labelFlush": True}
         axis |= {"ticks": True, "labelPadding": 2, "titleFontSize": 11, "labelFontSize": 11}
         if self.series.clock == "dates":
-            axis |= {"title": self._dates(), "format": _TICKS}
+            axis |= {"title": self._dates(), "format": TICKS}
         else:
             axis |= {"title": self.series.time_column or "Row", "format": ",~f"}
         return {"data": {"values": []}, "mark": "rule", "encoding": {"x": self._x(axis)}}

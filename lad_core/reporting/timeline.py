@@ -24,7 +24,7 @@ KEY = {  # colour, shape
     THRESHOLD: (ANOMALY, "M-1.6,-.15h1.2v.3h-1.2ZM.2,-.15h1.2v.3h-1.2Z"),
     UPDATE: (GREEN, "triangle-up"),
 }
-SIGNAL_HEIGHT, LANE_HEIGHT = 96, 72
+SIGNAL_HEIGHT, LANE_HEIGHT = 104, 80
 MOST_SHADED = 60  # more faults than this would tint the whole chart
 PICK, ZOOM = "alarm", "zoom"  # the names of the selections
 
@@ -33,7 +33,7 @@ def timeline_chart(
     track: Track, column: str | None, span: Span | None = None, chosen: int | None = None
 ) -> dict[str, Any]:
     """`chosen` is the position of a row to mark."""
-    span = span or track.whole
+    span = span or track.opening
     data = signal_data(track, column, span)
     marked = pd.DataFrame({"at": track.at[[] if chosen is None else [chosen - track.rows.start]]})
     data["chosen"] = marked[marked["at"].between(*span)]
@@ -43,6 +43,12 @@ def timeline_chart(
         data |= {f"{name}{number}": frame for name, frame in found.items()}
     panels = _Panels(track, TimeAxis(track.series, span), data)
     return stacked([panels.signal(column), *map(panels.lane, range(len(track.lanes)))], data)
+
+
+def how_to_read(rule: tuple[int, int]) -> str:
+    odd, last = rule
+    when = f"when {odd} of the last {last} rows are above" if last > 1 else "above"
+    return f"A learner's grey line is how unusual it found each row; it alarms {when} the dashed threshold."
 
 
 def with_selections(spec: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +74,7 @@ class _Panels:
         layers = [
             *self._backdrop("signal"),
             self.time.line("signal", y, color=NORMAL),
-            self.time.label("history", "History: learned first, not judged"),
+            self.time.label("history", "History: not judged"),
         ]
         if "regimes" in self.data:
             layers += self.time.strip("regimes", "regime", SIGNAL_HEIGHT)

@@ -12,9 +12,12 @@ from lad_core.names import detector_title, learner_title
 from lad_core.protocols.schedule import after_gaps, longest_step
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
+from lad_core.runs.verdict.ranking import Verdict
 
 ON_FAULT, FALSE_ALARM, ALARM = "Alarm on a fault", "False alarm", "Alarm"
 Span = tuple[float, float]  # on the time axis
+MOST_LANES = 6
+LEAD_IN = 0.2  # how much of the history is shown at first, as a share of the judged time
 _COMPARED = 300  # faults or alarms, to choose the signal by
 
 
@@ -102,6 +105,16 @@ class Track:
         return float(self.at[0]), float(self.at[-1] if self.at[-1] > self.at[0] else self.at[0] + 1)
 
     @property
+    def judged_from(self) -> float:
+        return float(self.at[min(self.history, len(self.at) - 1)])
+
+    @property
+    def opening(self) -> Span:
+        """What is shown at first: the judged rows, and the end of the history."""
+        last = self.whole[1]
+        return self.within(self.judged_from - LEAD_IN * (last - self.judged_from), last)
+
+    @property
     def history(self) -> int:
         """How many rows come before the first that was judged."""
         firsts = (int(lane.judged.index[0]) for lane in self.lanes if len(lane.judged))
@@ -154,6 +167,14 @@ class Track:
 def lane_title(task: Task) -> str:
     online = task.strategy == "online"
     return detector_title(task.detector) if online else learner_title(task.detector, task.strategy)
+
+
+def first_lanes(results: Results, verdict: Verdict) -> list[Task]:
+    """The verdict's learner, and then the other strategies with its detector."""
+    assert verdict.pick
+    pick = results.find(*verdict.pick)
+    others = results.select(pick.detector, seed=pick.seed, protocol="backtest")
+    return [pick, *(task for task in others if task != pick)][:MOST_LANES]
 
 
 def judged_series(results: Results, task: Task) -> list[str]:

@@ -61,6 +61,15 @@ class Results:
         return list(dict.fromkeys(task.seed for task in self.tasks))
 
     @property
+    def finished(self) -> list[Task]:
+        return self.backtests + self.tasks
+
+    @property
+    def learners(self) -> list[tuple[str, str]]:
+        """Each detector and strategy that has a result, in either protocol."""
+        return list(dict.fromkeys((task.detector, task.strategy) for task in self.finished))
+
+    @property
     def generated(self) -> str | None:
         """Says so, where the data or its anomalies are generated."""
         return next((outline.generated for outline in self._outlines.values()), None)
@@ -101,6 +110,10 @@ class Results:
 
     def series_outline(self) -> SeriesOutline:
         return cast(SeriesOutline, self._outlines[self.backtests[0].inputs[0]])
+
+    def backtest_notes(self) -> list[str]:
+        """How the rows were put in order, and cut into a history and periods."""
+        return [*self.backtest(self.backtests[0]).notes, *self.series_outline().notes]
 
     def outcome(self, task: Task) -> Done:
         return cast(Done, self._outcomes[task.key])

@@ -25,7 +25,9 @@ class Axis:
 def axes(spec: Spec) -> list[Axis]:
     """What can be swept in this experiment."""
     found = []
-    if not is_ready(spec.data):
+    if "backtest" in spec.experiment.protocols:
+        found.append(Axis("Alarm budget", ("experiment", "false_alarm_rate"), (0.002, 0.01, 0.05)))
+    if "lifelong" in spec.experiment.protocols and not is_ready(spec.data):
         found += [
             Axis("Variant", (), tuple(VARIANTS)),
             Axis("Concept count", ("scenario", "concepts"), (3, 5, 8)),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lad_core.data.dataset import Dataset
+from lad_core.data.series import Series
 from lad_core.scenarios.concepts import (
     FARTHEST,
     USABLE_ANOMALIES,
@@ -17,6 +18,7 @@ from lad_core.scenarios.concepts import (
 from lad_core.scenarios.scenario import Scenario
 
 POINTS_DRAWN = 2400
+PARTS = ["Training", "Test, normal", "Test, anomalies"]
 
 
 def suggest_count(dataset: Dataset) -> int:
@@ -39,6 +41,26 @@ def suggest_count(dataset: Dataset) -> int:
         return silhouette_score(distances, groups, metric="precomputed")
 
     return max(range(3, most + 1), key=separation)
+
+
+def parts_of(roles: pd.DataFrame) -> np.ndarray:
+    training, normal, anomalies = PARTS
+    return np.select([roles["train"], roles["anomalous"]], [training, anomalies], normal)
+
+
+def concepts_in_time(scenario: Scenario, series: Series) -> pd.DataFrame:
+    """The scenario's `roles` with each row's `series` and `time`, indexed by its place in time order."""
+    places = series.roles[["file", "row", "series", "time"]].reset_index(names="place")
+    found = places.astype({"file": "str"}).merge(scenario.roles.astype({"file": "str"}), on=["file", "row"])
+    return found.set_index("place").sort_index()
+
+
+def usual_stay(in_time: pd.DataFrame) -> float | None:
+    """For how many rows a concept lasts, going by the normal rows that are neighbours in time."""
+    normal = in_time[~in_time["anomalous"]]
+    neighbours = (np.diff(normal.index) == 1) & (np.diff(normal["series"].cat.codes) == 0)
+    changes = np.count_nonzero(np.diff(normal["concept"])[neighbours])
+    return neighbours.sum() / changes if changes else None
 
 
 @dataclass(frozen=True)
@@ -91,11 +113,10 @@ class Insight:
 
     def sizes(self) -> pd.DataFrame:
         roles = self.scenario.roles
-        part = np.select(
-            [roles["train"], roles["anomalous"]], ["Training", "Test, anomalies"], "Test, normal"
-        )
         names = np.array(self.scenario.names)[roles["concept"]]
-        return pd.DataFrame({"concept": names, "part": part}).value_counts().reset_index(name="rows")
+        return (
+            pd.DataFrame({"concept": names, "part": parts_of(roles)}).value_counts().reset_index(name="rows")
+        )
 
     def distances(self) -> np.ndarray:
         """Between the centres of the concepts' normal rows."""

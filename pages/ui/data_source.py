@@ -12,6 +12,7 @@ import streamlit as st
 from lad_core.data import catalogue, download
 from lad_core.data.roles import is_ready_table
 from lad_core.data.spec import DataSpec
+from lad_core.data_change import SOURCE
 from lad_core.reading.options import ReadOptions
 from pages.ui import session
 from pages.ui.data_cache import cached_table
@@ -58,7 +59,7 @@ def reading_form(data: dict[str, Any], sheets: list[str], pending: bool = False)
         if pending:
             st.session_state[_PENDING] = changed
         else:
-            session.replace(session.draft() | {"data": changed})
+            session.use_data(changed)
 
     choices = {"sheet": ("Sheet", {name: name for name in sheets})} if len(sheets) > 1 else {}
     with st.grid(3, min_column_width=170):
@@ -89,11 +90,10 @@ def reading_form(data: dict[str, Any], sheets: list[str], pending: bool = False)
 
 
 def _use(data: dict[str, Any]) -> None:
-    """Concept counts and concept columns belong to the data that they were chosen for."""
     st.session_state.pop(_PENDING, None)
     current = session.table("data")
-    if any(current.get(key) != data.get(key) for key in ("files", "dataset", "scenario")):
-        session.replace(session.draft() | {"data": data, "scenario": {}})
+    if any(current.get(key) != data.get(key) for key in SOURCE):
+        session.use_data(data)
 
 
 def _propose(paths: list[Path]) -> None:

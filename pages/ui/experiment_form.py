@@ -5,31 +5,34 @@ from typing import Any
 
 import streamlit as st
 
-from lad_core import limits
 from lad_core.detectors import DETECTORS
+from lad_core.detectors.choice import Lookback, takes_lookback
 from lad_core.errors import LadError
 from lad_core.paper import PAPER_PARAMS
+from lad_core.phrases import count
 from lad_core.registry import Choice, Registry
-from lad_core.spec import ExperimentSpec, Spec, with_rivals
-from lad_core.strategies import SETTINGS, STRATEGIES, Setting, obstacle, suits
+from lad_core.spec import Spec, experiment_with_defaults, lacks_rivals, with_rivals
+from lad_core.strategies import STRATEGIES, Setting, obstacle, suits
 from pages.ui import session
 from pages.ui.forms import bound, params_form, typed
 from pages.ui.scenario_cache import seeds
 
-DEFAULTS = ExperimentSpec()
 RIVALS_LABEL = "Compare with the usual candidates"
 REGISTRIES = {"detectors": DETECTORS, "strategies": STRATEGIES}
 OFFERED = [c for c in STRATEGIES if "needs-online" not in c.traits]  # streams have a page of their own
 
 
+def current() -> dict[str, Any]:
+    """The draft's `[experiment]`, with the defaults for its data."""
+    return experiment_with_defaults(session.draft())
+
+
 def _chosen(key: str) -> list[Choice]:
-    return [
-        Choice.model_validate(entry) for entry in session.table("experiment").get(key, getattr(DEFAULTS, key))
-    ]
+    return [Choice.model_validate(entry) for entry in current()[key]]
 
 
 def _setting() -> Setting:
-    return session.table("experiment").get("setting", DEFAULTS.setting)
+    return current()["setting"]
 
 
 def _save(key: str, value: Any) -> None:
@@ -38,7 +41,12 @@ def _save(key: str, value: Any) -> None:
 
 def _obstacles() -> dict[str, str]:
     detectors = [DETECTORS[choice.name] for choice in _chosen("detectors")]
-    return {c.name: reason for c in OFFERED if detectors and (reason := obstacle(c, detectors, _setting()))}
+    setting = _setting()
+    found = {c.name: reason for c in OFFERED if detectors and (reason := obstacle(c, detectors, setting))}
+    if "lifelong" not in current()["protocols"]:
+        told = "must be told the concept, which a backtest cannot do"
+        found |= {c.name: told for c in OFFERED if "needs-id" in c.traits}
+    return found
 
 
 def full_spec() -> Spec:
@@ -63,11 +71,11 @@ def _picker(
         added = [name for name in names if all(choice.name != name for choice in kept)]
         _save(key, [*(choice.model_dump() for choice in kept), *added])
 
-    current = list(dict.fromkeys(choice.name for choice in _chosen(key) if choice.name in offered))
+    shown = list(dict.fromkeys(choice.name for choice in _chosen(key) if choice.name in offered))
     bound(
         widget,
         f"pick-{label}",
-        current,
+        shown,
         choose,
         label,
         offered,
@@ -78,15 +86,14 @@ def _picker(
 
 
 def rivals_button() -> None:
-    """Offered until the experiment has them all."""
-    fuller = with_rivals(session.draft())
-    if any(len(fuller["experiment"][key]) > len(_chosen(key)) for key in REGISTRIES):
+    if lacks_rivals(session.draft()):
+        seeds = "" if "backtest" in current()["protocols"] else ", and three seeds to tell them apart"
         st.button(
             RIVALS_LABEL,
             icon=":material/add:",
             on_click=session.replace,
-            args=(fuller,),
-            help="Adds LOF, Concept memory and Replay, and three seeds to tell them apart.",
+            args=(with_rivals(session.draft()),),
+            help=f"Adds LOF, Concept memory and Replay{seeds}.",
         )
 
 
@@ -127,8 +134,12 @@ def _details(key: str, shown: list[Choice]) -> None:
         )
         with st.container(horizontal=True, wrap=False):
             note = " Runs only with the detectors that support it." if partly else ""
+            if "needs-id" in component.traits and "backtest" in current()["protocols"]:
+                note += " It is not backtested."
+            if isinstance(lookback := choice.params.get("lookback"), int) and lookback:
+                note += f" Looks back {count(lookback, 'row')}."
             st.markdown(f"**{component.title}** :gray[· {component.summary}{note}]", width="stretch")
-            if component.params.model_fields or "pyod" in component.traits:
+            if component.params.model_fields or (key == "detectors" and takes_lookback(component)):
                 popover = st.popover(
                     "Edit",
                     icon=":material/tune:",
@@ -151,11 +162,12 @@ def _parameters(key: str, place: int, choice: Choice) -> None:
 
     def save_text(text: str) -> None:
         pairs = [part.partition("=") for part in text.split(";") if part.strip()]
-        put({name.strip(): typed(value) for name, _, value in pairs} | {"name": choice.name})
+        kept = {name: value for name, value in choice.model_dump().items() if name in ("name", "lookback")}
+        put({name.strip(): typed(value) for name, _, value in pairs} | kept)
 
     component = REGISTRIES[key][choice.name]
     if "pyod" in component.traits:
-        text = "; ".join(f"{name}={value}" for name, value in choice.params.items())
+        text = "; ".join(f"{name}={value}" for name, value in choice.params.items() if name != "lookback")
         bound(
             st.text_input,
             f"{key}-{place}",
@@ -167,46 +179,11 @@ def _parameters(key: str, place: int, choice: Choice) -> None:
     else:
         preset = PAPER_PARAMS.get(choice.name, {}) if session.draft().get("preset") else {}
         params_form(component.params, preset | choice.params, save, f"{key}-{place}-{choice.name}")
+    if key == "detectors" and takes_lookback(component):
+        params_form(Lookback, choice.params, save, f"{key}-{place}-{choice.name}")
     with st.container(horizontal=True):
         twice = partial(put, choice.model_dump(), choice.model_dump())
         st.button(
             "Add a variant", on_click=twice, key=f"twice-{key}-{place}", help="To compare two settings."
         )
         st.button("Remove", on_click=put, key=f"remove-{key}-{place}")
-
-
-def protocol_form() -> None:
-    def choose_count(count: int) -> None:
-        _save("seeds", list(range(seeds()[0], seeds()[0] + count)))
-
-    with st.container(horizontal=True):
-        bound(
-            st.segmented_control,
-            "setting",
-            _setting(),
-            partial(_save, "setting"),
-            "Setting",
-            list(SETTINGS),
-            format_func=str.capitalize,
-            required=True,
-        )
-        bound(
-            st.number_input,
-            "seed-count",
-            len(seeds()),
-            choose_count,
-            "Seeds",
-            1,
-            limits.MAX_SEEDS,
-            width=150,
-            help="Repeats with different random choices. Five or more give a firm verdict.",
-        )
-        shown = (
-            ("false_alarm_rate", "batch_size") if _setting() == "concept-agnostic" else ("false_alarm_rate",)
-        )
-        with st.container(horizontal=True, width=170 * len(shown), wrap=False):
-            params_form(ExperimentSpec, session.table("experiment"), _save, "experiment", shown)
-    st.caption(
-        SETTINGS[_setting()]
-        + ("" if _setting() == "concept-aware" else " Only MSTE, the yardstick, is told more.")
-    )

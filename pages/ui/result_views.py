@@ -1,15 +1,16 @@
 """The tabs of the Results page."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import streamlit as st
 import tomli_w
 
 from lad_core.metrics import CELL_METRICS
-from lad_core.names import GLOSSARY, detector_title, learner_title, strategy_title
+from lad_core.names import GLOSSARY, detector_title, glossary, learner_title, strategy_title
+from lad_core.protocols.spec import Protocol
 from lad_core.reporting import heatmaps, memory_charts, result_charts, tables
+from lad_core.reporting.track import first_lanes
 from lad_core.runs.results import Results
 from lad_core.runs.verdict.ranking import Verdict
 from pages.ui.cache import cached
@@ -18,38 +19,65 @@ from pages.ui.charts import show_chart
 from pages.ui.layout import bullet_list, showing_errors
 from pages.ui.tables import show_table
 from pages.ui.text import plain
-from pages.ui.timeline_view import backtest_figures, timeline_view
+from pages.ui.timeline_view import timeline_view
 
 MEAN = -1
 _board = cached(32)(tables.leaderboard)
+_backtest_board = cached(32)(tables.backtest_board)
+_backtest_costs = cached(32)(tables.backtest_costs)
 _beside_the_paper = cached(32)(tables.paper_layout)
 
 
 @st.fragment
 def tabs(results: Results, verdict: Verdict) -> None:
-    views: dict[str, Any] = {"Timeline": partial(_timeline, verdict)} if results.backtests else {}
-    views |= {
+    for_backtests = {"Timeline": _timeline, "Backtests": _backtests}
+    for_lifelong = {
         "Heatmaps": _heatmaps,
         "Leaderboard": _leaderboard,
         "Charts": _charts,
         "Learning curves": _curves,
     }
+    views = (for_backtests if results.backtests else {}) | (for_lifelong if results.tasks else {})
     if any(results.outcome(task).routing for task in results.tasks):
         views["Concept memory"] = _memory
     views["About this run"] = _about
-    front = verdict.pick[0] if verdict.pick else results.detectors[0]
-    for tab, view in zip(
-        st.tabs(list(views), key="results-view", on_change="rerun"), views.values(), strict=True
+    # Runs with other tabs get a widget of their own, so that each kind opens on its first.
+    key = "backtest-view" if results.backtests else "results-view"
+    for tab, (title, view) in zip(
+        st.tabs(list(views), key=key, on_change="rerun"), views.items(), strict=True
     ):
         if tab.open:
             with tab, showing_errors():
-                view(results, front)
+                if results.backtests and title in for_lifelong:
+                    st.caption(f":material/info: {heatmaps.BESIDE_A_BACKTEST}")
+                view(results, verdict)
 
 
-def _timeline(verdict: Verdict, results: Results, front: str) -> None:
-    assert verdict.pick
-    backtest_figures(results, results.find(*verdict.pick))
-    timeline_view(results, results.select(verdict.pick[0], protocol="backtest"))
+def cost_card(results: Results, protocol: Protocol) -> None:
+    with st.card("Quality against cost") as card:
+        cost = card.header_extras.segmented_control(
+            "Cost",
+            ["time", "memory"],
+            default="time",
+            format_func=str.capitalize,
+            required=True,
+            label_visibility="collapsed",
+        )
+        build = partial(result_charts.cost_chart, results, cost, protocol)
+        show_chart("Quality against cost", (results, cost, protocol), build, "Top left is best and cheapest.")
+
+
+def _timeline(results: Results, verdict: Verdict) -> None:
+    timeline_view(results, first_lanes(results, verdict))
+
+
+def _backtests(results: Results, verdict: Verdict) -> None:
+    show_table("Backtests", _backtest_board(results), tables.HOW_TO_READ_BACKTESTS)
+    if verdict.roc_auc is not None and len(results.learners) > 1:
+        cost_card(results, "backtest")
+    st.subheader("Costs", anchor=False)
+    how = "As if each ran alone: the time to learn the history and every period, and to judge every row."
+    show_table("Backtest costs", _backtest_costs(results), how)
 
 
 def _metric() -> str:
@@ -64,21 +92,21 @@ def _metric() -> str:
     )
 
 
-def _detector(results: Results, front: str) -> str:
-    place = results.detectors.index(front)
+def _detector(results: Results, verdict: Verdict) -> str:
+    place = results.detectors.index(verdict.front(results.detectors))
     return st.selectbox(
         "Detector", results.detectors, place, detector_title, f"detector-{results.run.id}", width=220
     )
 
 
-def _heatmaps(results: Results, front: str) -> None:
+def _heatmaps(results: Results, verdict: Verdict) -> None:
     with st.container(horizontal=True):
         few = len(results.select(seed=results.seeds[0])) <= 4
         detectors = st.pills(
             "Detectors",
             results.detectors,
             selection_mode="multi",
-            default=results.detectors if few else front,
+            default=results.detectors if few else verdict.front(results.detectors),
             format_func=lambda label: plain(detector_title(label)),
             key=f"detectors-{results.run.id}",
         )
@@ -131,7 +159,7 @@ def _heatmap(results: Results, detector: str, strategy: str, seed: int | None, m
         )
 
 
-def _leaderboard(results: Results, front: str) -> None:
+def _leaderboard(results: Results, verdict: Verdict) -> None:
     metric = _metric()
     how = "Means over seeds, best first; ± is their standard deviation. Point at a heading for its meaning."
     quality, costs = tables.quality_and_costs(_board(results, metric))
@@ -145,7 +173,7 @@ def _leaderboard(results: Results, front: str) -> None:
         show_table("Table 1", _beside_the_paper([results]), f"{tables.PAPER}.{preset}")
 
 
-def _charts(results: Results, front: str) -> None:
+def _charts(results: Results, verdict: Verdict) -> None:
     metric = _metric()
     with st.card("The gap from Naive to MSTE"):
         how = "The grey band is what forgetting costs. The nearer a dot is to MSTE's, the less is forgotten."
@@ -162,9 +190,9 @@ def _charts(results: Results, front: str) -> None:
                 )
 
 
-def _curves(results: Results, front: str) -> None:
+def _curves(results: Results, verdict: Verdict) -> None:
     with st.container(horizontal=True):
-        detector, metric = _detector(results, front), _metric()
+        detector, metric = _detector(results, verdict), _metric()
         seeds = list(dict.fromkeys(task.seed for task in results.select(detector)))
         seed = st.selectbox("Seed", seeds, width=130)
     key = (results, detector, metric)
@@ -188,7 +216,7 @@ def _curves(results: Results, front: str) -> None:
                 )
 
 
-def _memory(results: Results, front: str) -> None:
+def _memory(results: Results, verdict: Verdict) -> None:
     tasks = {task.key: task for task in results.tasks if results.outcome(task).routing}
     titles = {
         key: f"{learner_title(task.detector, task.strategy)}, seed {task.seed}" for key, task in tasks.items()
@@ -204,13 +232,16 @@ def _memory(results: Results, front: str) -> None:
             show_chart("Boundaries", key, partial(memory_charts.boundary_chart, results, task), how)
 
 
-def _about(results: Results, front: str) -> None:
+def _about(results: Results, verdict: Verdict) -> None:
     left, right = st.columns(2)
     with left, st.card("Terms", icon=":material/menu_book:", height="content"):
-        st.markdown("\n".join(f"- **{term}**: {meaning}" for term, meaning in GLOSSARY.items()))
-    if notes := results.outline().notes:
-        with left, st.card("What was done to the data", icon=":material/info:", height="content"):
-            bullet_list(notes)
+        terms = glossary(bool(results.tasks), bool(results.backtests))
+        st.markdown("\n".join(f"- **{term}**: {meaning}" for term, meaning in terms.items()))
+    notes = results.backtest_notes() if results.backtests else []
+    notes += results.outline().notes if results.tasks else []
+    if notes:
+        with right, st.card("What was done to the data", icon=":material/info:", height="content"):
+            bullet_list(dict.fromkeys(notes))
     with right, st.card("Spec", icon=":material/description:"):
         st.code(tomli_w.dumps(results.run.manifest.spec), "toml", height=480)
         st.caption(

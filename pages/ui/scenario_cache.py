@@ -1,19 +1,21 @@
 """The draft's scenario, built once."""
 
+import pandas as pd
+
 from lad_core.data import catalogue, download
 from lad_core.data.dataset import is_ready
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.concepts import Pairing, pair_up
-from lad_core.scenarios.insight import Insight, suggest_count
+from lad_core.scenarios.insight import Insight, concepts_in_time, suggest_count
 from lad_core.scenarios.ready import from_table
 from lad_core.scenarios.scenario import Scenario
 from lad_core.scenarios.spec import ScenarioSpec
 from lad_core.spec import ExperimentSpec, Spec
 from pages.ui import session
 from pages.ui.cache import cached
-from pages.ui.data_cache import cached_dataset, cached_table
+from pages.ui.data_cache import cached_dataset, cached_series, cached_table
 from pages.ui.layout import needs
 from pages.ui.text import plain
 
@@ -37,8 +39,9 @@ def seeds() -> list[int]:
 
 
 def scenario_spec() -> Spec:
-    """The draft without its detectors and strategies, so that a fault in those does not block it."""
-    return Spec.from_dict(session.draft() | {"experiment": {"seeds": seeds()[:1]}})
+    """The draft without its learners and its backtest, so that a fault in those does not block it."""
+    experiment = {"protocols": ["lifelong"], "seeds": seeds()[:1]}
+    return Spec.from_dict(session.draft() | {"backtest": {}, "experiment": experiment})
 
 
 @cached(12, "Building the concepts…")
@@ -58,6 +61,11 @@ def _pairing(data: DataSpec, grouping: ScenarioSpec, seed: int) -> Pairing:
 @cached(3)
 def cached_insight(spec: Spec) -> Insight:
     return Insight.of(cached_scenario(spec))
+
+
+@cached(3)
+def cached_in_time(spec: Spec) -> pd.DataFrame:
+    return concepts_in_time(cached_scenario(spec), cached_series(spec.data))
 
 
 @cached(32, "Looking for a good concept count…")

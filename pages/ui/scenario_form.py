@@ -114,7 +114,7 @@ def _function(dataset: Dataset, key: str, registry: Registry, label: str) -> Non
     st.caption(registry[choice.name].summary)
 
 
-def further_choices() -> None:
+def further_choices(timed: bool) -> None:
     def choose_seed(first: int) -> None:
         session.update("experiment", seeds=list(range(first, first + len(seeds()))))
 
@@ -128,7 +128,10 @@ def further_choices() -> None:
         help="Do what the paper's scripts do, to compare with its Table 1. The defaults are sounder.",
     )
     more = st.expander(
-        "Sizes, order and seed", icon=":material/tune:", key="scenario-more", on_change="rerun"
+        "Sizes, split, order and seed" if timed else "Sizes, order and seed",
+        icon=":material/tune:",
+        key="scenario-more",
+        on_change="rerun",
     )
     if not more.open:
         return
@@ -163,6 +166,7 @@ def further_choices() -> None:
             "contamination",
             "scaling",
             "repeats",
+            *(["split"] if timed else []),
         )
         params_form(ScenarioSpec, values, _save, "scenario", sizes)
         st.markdown("**Recurring concepts**")

@@ -37,14 +37,23 @@ def draft() -> Draft:
 
 
 def table(name: str) -> dict[str, Any]:
-    """A copy of the draft's "data", "scenario" or "experiment"."""
+    """A copy of the draft's "data", "scenario", "backtest" or "experiment"."""
     return dict(draft().get(name, {}))
 
 
 def update(name: str, **changes: Any) -> None:
     """Set keys in one table of the draft. None removes a key."""
     values = {key: value for key, value in (table(name) | changes).items() if value is not None}
-    replace(draft() | {name: values})
+    if name == "data":
+        use_data(values)
+    else:
+        replace(draft() | {name: values})
+
+
+def use_data(data: dict[str, Any]) -> None:
+    from lad_core.data_change import with_data  # with pandas
+
+    replace(with_data(draft(), data))
 
 
 def replace(new: Draft) -> None:

@@ -5,25 +5,22 @@ import streamlit as st
 
 from lad_core.export import csv_bytes, latex
 from lad_core.names import GLOSSARY
+from lad_core.reporting.tables import DECIMALS, PERCENTAGES
 from pages.ui.layout import download_row
-
-_FORMATS = {"False alarms": "percent", "Gap closed": "percent", "Fit (s)": "%.2f", "Memory (MB)": "%.1f"}
 
 
 def show_table(name: str, table: pd.DataFrame, how_to_read: str = "") -> None:
+    shares = {title: PERCENTAGES[title] + 2 for title in table if title in PERCENTAGES}
     columns = {
         title: st.column_config.NumberColumn(
-            format=_FORMATS.get(title, "%.3f"),
-            step=0.01 if _FORMATS.get(title) == "percent" else None,
+            format="percent" if title in shares else f"%.{DECIMALS.get(title, 3)}f",
+            step=10 ** -shares[title] if title in shares else None,
             help=GLOSSARY.get(title) or GLOSSARY.get(title.split()[0]),
         )
         for title in table.select_dtypes(float)
     }
-    percentages = {
-        title: 2 for title in table if _FORMATS.get(title) == "percent"
-    }  # or they are cut, not rounded
     st.dataframe(
-        table.round(percentages),
+        table.round(shares),  # or they are cut, not rounded
         hide_index=True,
         column_config=columns,
         placeholder="–",

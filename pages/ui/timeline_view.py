@@ -9,9 +9,9 @@ import streamlit as st
 from lad_core.identity import identity
 from lad_core.reporting.images import chart_image
 from lad_core.reporting.key_figures import key_figures
-from lad_core.reporting.timeline import PICK, ZOOM, timeline_chart, with_selections
+from lad_core.reporting.timeline import PICK, ZOOM, how_to_read, timeline_chart, with_selections
 from lad_core.reporting.timeline_data import played_until
-from lad_core.reporting.track import Span, Track, judged_series, lane_title
+from lad_core.reporting.track import MOST_LANES, Span, Track, judged_series, lane_title
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 from pages.ui.alarm_view import episode_table, why_dialog
@@ -20,12 +20,9 @@ from pages.ui.layout import download_row
 from pages.ui.player import Player
 from pages.ui.text import plain
 
-MOST_LANES = 6
-HOW_TO_READ = (
-    "Each learner's grey line is how unusual it found the rows; above the dashed threshold it raises an "
-    "alarm. **Click an alarm** to see why, and drag across the chart to zoom."
-)
+HOW_TO_USE = "**Click an alarm** to see why, and drag across the chart to zoom."
 _track = cached(3, "Drawing the Timeline…")(Track.of)
+_key_figures = cached(32)(key_figures)
 _judged_series = cached(8)(judged_series)
 
 
@@ -48,10 +45,10 @@ class _View:
         self.player.playing = False
 
 
-def backtest_figures(results: Results, task: Task) -> None:
-    budget = None if task.strategy == "online" else results.run.experiment.false_alarm_rate
-    with st.container(horizontal=True):
-        for title, value, note, meaning in key_figures(results.backtest(task).figures, budget):
+def backtest_figures(results: Results, task: Task, across: int = 4) -> None:
+    figures = _key_figures(results, task)
+    with st.grid(min(across, len(figures)), min_column_width=170):
+        for title, value, note, meaning in figures:
             st.metric(title, value, note, "off", delta_arrow="off", help=meaning, border=True)
 
 
@@ -70,7 +67,8 @@ def timeline_view(results: Results, tasks: list[Task]) -> None:
     spec = _spec(results, shown, name, column, view.span, view.chosen)
     view.player.show(partial(_draw, spec, track, view, f"chart-{place}-{view.clicks}"))
     pictures = {kind.upper(): (kind, partial(chart_image, spec, kind)) for kind in ("png", "svg")}
-    download_row("Timeline", HOW_TO_READ, pictures)
+    seed = f"Seed {shown[0].seed} is shown. " if results.run.experiment.seeds[1:] else ""
+    download_row("Timeline", f"{seed}{how_to_read(results.run.backtest.rule)} {HOW_TO_USE}", pictures)
 
     _alarms(track, view, place)
     if view.asked is not None and view.chosen is not None:
@@ -100,9 +98,9 @@ def _learner_chooser(results: Results, tasks: list[Task]) -> list[Task]:
 
 
 def _controls(track: Track, view: _View) -> None:
-    low, high = span = view.span or track.whole
+    low, high = span = view.span or track.opening
     half = (high - low) / 2
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         view.player.buttons()
         st.space("stretch")
         for label, icon, wanted in (
@@ -140,9 +138,8 @@ def _draw(spec: dict[str, Any], track: Track, view: _View, key: str, played: flo
             view.ask(int(picks[0]["lane"]), int(picks[0]["position"]))
 
     if played < 1:
-        low, high = view.span or track.whole
-        judged_from = track.at[min(track.history, len(track.at) - 1)]
-        start = judged_from if low < judged_from < high else low
+        low, high = view.span or track.opening
+        start = track.judged_from if low < track.judged_from < high else low
         spec = played_until(spec, start + played * (high - start))
     if view.player.playing:
         st.vega_lite_chart(spec=spec, width="stretch", alt="Timeline")

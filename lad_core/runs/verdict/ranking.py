@@ -34,6 +34,10 @@ class Verdict:
     def wants_seeds(self) -> bool:
         return self.protocol == "lifelong" and self.kind in ("one-seed", "undecided")
 
+    def front(self, detectors: list[str]) -> str:
+        """Which of these detectors to show first."""
+        return self.pick[0] if self.pick and self.pick[0] in detectors else detectors[0]
+
     def to_json(self) -> dict[str, Any]:
         detector, strategy = self.pick or (None, None)
         told = ("kind", "protocol", "roc_auc", "false_alarm_rate", "headline", "sentences")
