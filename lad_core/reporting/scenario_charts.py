@@ -82,7 +82,7 @@ def time_chart(in_time: pd.DataFrame, names: list[str], series: Series) -> Chart
     axis = alt.Axis(grid=False, tickCount=6, format=TICKS if dates else ",~f")
     return (
         alt.Chart(rows, height=130 + min(44 * len(names), 600))
-        .mark_bar(cornerRadius=0)
+        .mark_bar(binSpacing=0)
         .encode(
             x=alt.X("at", type="temporal" if dates else "quantitative", title=title, scale=scale, axis=axis),
             x2="stop",

@@ -71,11 +71,7 @@ class _Panels:
 
     def signal(self, column: str | None) -> Layer:
         y = y_of(self.data["signal"]["y"], axis=True)
-        layers = [
-            *self._backdrop("signal"),
-            self.time.line("signal", y, color=NORMAL),
-            self.time.label("history", "History: not judged"),
-        ]
+        layers = [*self._backdrop("signal"), self.time.line("signal", y, color=NORMAL)]
         if "regimes" in self.data:
             layers += self.time.strip("regimes", "regime", SIGNAL_HEIGHT)
         return self.time.panel(layers, column or "No column holds numbers", SIGNAL_HEIGHT)
@@ -92,6 +88,8 @@ class _Panels:
             self.time.line(threshold, y, color=ANOMALY, strokeDash=[5, 3], interpolate="step-after"),
             self.time.label(warmup, "Warming up: not judged"),
         ]
+        if number == 0:
+            layers.append(self.time.label("history", "History: learned, not judged"))
         if updates in self.data:
             mark = {"type": "point", "shape": "triangle-up", "size": 24, "filled": True, "color": GREEN}
             layers.append(self.time.layer(updates, mark, y={"value": LANE_HEIGHT - 2}))
@@ -103,9 +101,10 @@ class _Panels:
         return self.time.panel(layers, self.track.lanes[number].title, LANE_HEIGHT)
 
     def _backdrop(self, panel: str) -> list[Layer]:
-        faults = self.time.spans("faults", color=VIOLET, stroke=VIOLET, strokeWidth=1.5, opacity=0.4)
+        # The outline keeps a short fault in sight.
+        faults = self.time.spans("faults", color=VIOLET, fillOpacity=0.22, stroke=VIOLET, strokeOpacity=0.5)
         if len(self.data["faults"]) > MOST_SHADED:
-            faults["encoding"] |= {"y": {"value": 0}, "y2": {"value": 5}, "opacity": {"value": 1}}
+            faults["encoding"] |= {"y": {"value": 0}, "y2": {"value": 5}, "fillOpacity": {"value": 1}}
         chosen = self.time.layer("chosen", {"type": "rule", "color": GREEN, "strokeWidth": 1.5})
         history = self.time.spans("history", color=MUTED, opacity=0.14)
         return [history, faults, chosen | {"name": f"{ZOOM}_{panel}"}]

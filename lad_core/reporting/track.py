@@ -18,13 +18,15 @@ ON_FAULT, FALSE_ALARM, ALARM = "Alarm on a fault", "False alarm", "Alarm"
 Span = tuple[float, float]  # on the time axis
 MOST_LANES = 6
 LEAD_IN = 0.2  # how much of the history is shown at first, as a share of the judged time
-_COMPARED = 300  # faults or alarms, to choose the signal by
+_COMPARED = 10  # the longest faults or alarms, to choose the signal by
+_SAMPLE, _ROWS_BEFORE = 5000, 50
 
 
 @dataclass(frozen=True)
 class Lane:
     task: Task
     judged: pd.DataFrame  # the series' part of `Results.timeline`
+    zone: str | None
 
     @property
     def title(self) -> str:
@@ -68,9 +70,10 @@ class Lane:
         faulty, normal = (
             np.diff(np.append(0, np.cumsum(self.labels == label))[self.episodes])[:, 0] for label in (1, 0)
         )
+        zone = f" ({self.zone})" if self.zone else ""
         table = {
-            "Start": times[starts],
-            "End": times[stops - 1],
+            f"Start{zone}": times[starts],
+            f"End{zone}": times[stops - 1],
             "Rows": stops - starts,
             "Highest score": peaks["score"],
             "Outcome": np.select([faulty > 0, normal > 0], [ON_FAULT, FALSE_ALARM], "No label"),
@@ -90,9 +93,13 @@ class Track:
 
     @classmethod
     def of(cls, results: Results, tasks: list[Task], name: str) -> "Track":
-        rows = dict(results.series.parts())[name]
-        lanes = [Lane(task, results.timeline(task).loc[rows.start : rows.stop - 1].copy()) for task in tasks]
-        return cls(results.series, rows, lanes)
+        series = results.series
+        rows = dict(series.parts())[name]
+        lanes = [
+            Lane(task, results.timeline(task).loc[rows.start : rows.stop - 1].copy(), series.zone)
+            for task in tasks
+        ]
+        return cls(series, rows, lanes)
 
     @cached_property
     def at(self) -> np.ndarray:
@@ -135,17 +142,13 @@ class Track:
         events = runs_of(self.faulty)
         if not len(events) and self.lanes:
             events = self.lanes[0].episodes + self.history
-        events = events[np.argsort(events[:, 0] - events[:, 1], kind="stable")[:_COMPARED]]  # the longest
-        during, before, sample = (
-            numbers.iloc[rows].astype(float).reset_index(drop=True)
-            for rows in (
-                events.sum(axis=1) // 2,
-                np.maximum(events[:, 0] - 1, 0),
-                slice(None, None, len(numbers) // 5000 + 1),
-            )
-        )
-        # Capped, or a column that is nearly always still would win by one spike.
-        moves = ((during - before).abs() / sample.std()).clip(upper=3).mean().fillna(0)
+        spread = numbers.iloc[:: len(numbers) // _SAMPLE + 1].astype(float).std()
+        moves = pd.Series(0.0, numbers.columns)
+        for start, stop in sorted(events, key=lambda event: event[0] - event[1])[:_COMPARED]:
+            during = numbers.iloc[start : min(stop, start + _SAMPLE)].astype(float).mean()
+            before = numbers.iloc[max(start - _ROWS_BEFORE, 0) : start].astype(float).mean()
+            # Capped, or a column that is nearly always still would win by one spike.
+            moves += ((during - before).abs() / spread).clip(upper=3).fillna(0)
         return list(moves.sort_values(ascending=False, kind="stable").index)
 
     def within(self, low: float, high: float) -> Span:

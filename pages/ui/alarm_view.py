@@ -58,23 +58,29 @@ def episode_table(lane: Lane, key: str, choose: Callable[[int], None]) -> None:
     )
 
 
-def why_dialog(results: Results, lane: Lane, position: int, zoom: Callable[[], None]) -> None:
+def why_dialog(results: Results, lane: Lane, position: int, zoom: Callable[[str | None], None]) -> None:
+    """`zoom` is given the column that had the largest part in the alarm, where that is known."""
+
     @st.dialog("Why this alarm was raised", width="medium")
     def show() -> None:
         episode = lane.episode_at(position)
         start, stop = lane.episodes[episode]
         row = lane.judged.loc[position]
-        st.markdown(f"**{plain(row['time'])}** · {plain(lane.kinds[position])} · {plain(lane.title)}")
+        when = f"{row['time']} {lane.zone or ''}"
+        st.markdown(f"**{plain(when)}** · {plain(lane.kinds[position])} · {plain(lane.title)}")
         st.caption(
             f"Row {row['row']:,} of {plain(row['file'])} scored {row['score']:,.4g}, against a threshold of "
             f"{row['threshold']:,.4g}. Rows in this alarm: {stop - start:,}."
         )
+        cause = None
         with showing_errors():
             if lane.task.strategy == "online":
                 _values(results, position)
             else:
-                _shares(results, lane.task, position)
-        if st.button("Zoom to this alarm", icon=":material/zoom_in:", on_click=zoom):
+                causes = _causes(results, lane.task, position)
+                _shares(causes, runs.rebuilt(results, lane.task).caveat)
+                cause = causes["column"].iloc[0]
+        if st.button("Zoom to this alarm", icon=":material/zoom_in:", on_click=zoom, args=(cause,)):
             st.rerun()
 
     show()
@@ -86,14 +92,13 @@ def _values(results: Results, position: int) -> None:
     st.dataframe(table, hide_index=True, height=min(38 + 35 * len(table), 283), alt="The row's values")
 
 
-def _shares(results: Results, task: Task, position: int) -> None:
-    causes = _causes(results, task, position)
-    if caveat := runs.rebuilt(results, task).caveat:
+def _shares(causes: pd.DataFrame, caveat: str | None) -> None:
+    if caveat:
         st.warning(caveat, icon=":material/history:")
     st.dataframe(
         causes.assign(value=causes["value"].map(_written), usual=causes["usual"].map(_written)),
         hide_index=True,
-        height=min(38 + 35 * len(causes), 248),
+        height=min(38 + 35 * len(causes), 246),
         column_config={
             "column": "Column",
             "share": st.column_config.ProgressColumn(
@@ -104,7 +109,10 @@ def _shares(results: Results, task: Task, position: int) -> None:
         },
         alt="The columns behind the alarm",
     )
-    st.caption("Usual is the value in the most similar earlier row that raised no alarm.")
+    st.caption(
+        "Usual is the value in the most similar earlier row that raised no alarm. A detector that looks back "
+        "may also react to how a column got to its value."
+    )
 
 
 def _written(value: object) -> str:

@@ -115,13 +115,13 @@ def _rule(odd: int, last: int) -> None:
 
     help = "A rule such as 3 of the last 5 rows ignores single odd rows, and alarms a little later."
     limit = {"min_value": 1, "max_value": 1000}
-    bound(st.number_input, "rule-odd", odd, lambda n: save(n, max(n, last)), "Alarm on … odd rows", **limit)
+    bound(st.number_input, "rule-odd", odd, lambda n: save(n, max(n, last)), "Odd rows for an alarm", **limit)
     bound(
         st.number_input,
         "rule-last",
         last,
         lambda n: save(min(odd, n), n),
-        "of the last …",
+        "Among the last",
         help=help,
         **limit,
     )

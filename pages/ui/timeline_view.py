@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import streamlit as st
@@ -47,9 +48,11 @@ class _View:
 
 def backtest_figures(results: Results, task: Task, across: int = 4) -> None:
     figures = _key_figures(results, task)
-    with st.grid(min(across, len(figures)), min_column_width=170):
-        for title, value, note, meaning in figures:
-            st.metric(title, value, note, "off", delta_arrow="off", help=meaning, border=True)
+    columns = st.columns(min(across, len(figures)))
+    for column, (title, value, note, meaning) in zip(cycle(columns), figures):
+        column.metric(
+            title, value, note, "off", delta_arrow="off", help=meaning, border=True, height="stretch"
+        )
 
 
 def timeline_view(results: Results, tasks: list[Task]) -> None:
@@ -73,9 +76,14 @@ def timeline_view(results: Results, tasks: list[Task]) -> None:
     _alarms(track, view, place)
     if view.asked is not None and view.chosen is not None:
         lane, view.asked = track.lanes[view.asked], None
-        why_dialog(
-            results, lane, view.chosen, partial(view.zoom, track.around(lane, lane.episode_at(view.chosen)))
-        )
+        around = track.around(lane, lane.episode_at(view.chosen))
+
+        def zoom(cause: str | None) -> None:
+            view.zoom(around)
+            if cause in track.signals:
+                st.session_state[f"signal-{place}"] = cause
+
+        why_dialog(results, lane, view.chosen, zoom)
 
 
 def _series_chooser(results: Results, task: Task) -> str:
