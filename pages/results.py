@@ -61,6 +61,7 @@ def downloads(results: Results, verdict: Verdict) -> None:
         on_click="ignore",
         type="primary",
         icon=":material/description:",
+        disabled=not all(map(run.has_rows, {task.inputs[0] for task in results.finished})),
     )
     files: dict[str, tuple[str, Callable[[], bytes | str]]] = {
         "Summary (CSV)": ("summary.csv", lambda: csv_bytes(results.summary))

@@ -219,7 +219,7 @@ def runs_chart(
         tooltip=_tooltips(QUALITY[protocol]),
     )
     line = base.mark_line(point=True).encode(
-        y=alt.Y("value:Q", title=QUALITY[protocol], scale=alt.Scale(zero=False))
+        y=alt.Y("value:Q", title=QUALITY[protocol], scale=alt.Scale(zero=False)).axis(format=".3~f")
     )
     return (base.mark_rule(strokeWidth=5, opacity=0.3).encode(y="low:Q", y2="high:Q") + line).properties(
         height=320

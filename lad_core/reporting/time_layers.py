@@ -35,7 +35,7 @@ class TimeAxis:
         """Written into the first of the spans."""
         mark = {"type": "text", "text": text, "align": "left", "dx": 5, "fontSize": 11, "color": MUTED}
         first = [{"window": [{"op": "row_number", "as": "n"}]}, {"filter": "datum.n == 1"}]
-        return self.layer(name, mark | {"limit": self._room}, y={"value": 8}) | {"transform": first}
+        return self.layer(name, mark | {"limit": self._room}, y={"value": 18}) | {"transform": first}
 
     def strip(self, name: str, title: str, below: int) -> list[Layer]:
         """Coloured bands under a panel of this height, each named where there is room."""

@@ -10,6 +10,7 @@ import streamlit as st
 from lad_core.data.lengths import length_in_words
 from lad_core.errors import LadError
 from lad_core.names import detector_title, strategy_title
+from lad_core.phrases import count
 from lad_core.reading.table import distinct
 from lad_core.reporting.heatmaps import r_heatmap
 from lad_core.reporting.images import chart_spec
@@ -58,7 +59,7 @@ def run_title(run: Run) -> str:
     what = (
         f"{manifest.sweep.axis} {manifest.sweep.value}"
         if manifest.sweep
-        else f"{len(manifest.tasks)} results"
+        else count(len(manifest.tasks), "result")
     )
     return f"{manifest.name} · {what} · {datetime.fromtimestamp(manifest.created):%d %b %H:%M:%S}"
 
