@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from lad_core.data.dataset import source_name
+from lad_core.data.dataset import is_ready, source_name
 from lad_core.data.lengths import length_in_words
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
@@ -14,7 +14,7 @@ from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import Spec, parse_toml
 from pages.ui import experiment_form, runs, scenario_cache, session
 from pages.ui.cache import cached
-from pages.ui.data_cache import cached_series
+from pages.ui.data_cache import cached_dataset, cached_series
 from pages.ui.forms import typed
 from pages.ui.layout import header, needs, page_file, showing_errors
 from pages.ui.protocol_form import protocol_cards
@@ -33,15 +33,14 @@ def spec_loader() -> None:
         st.file_uploader("A spec in TOML", ["toml"], key="spec-file", on_change=load, max_upload_size=1)
 
 
-def first_scenario() -> Scenario | None:
+def first_scenario(data: DataSpec) -> Scenario | None:
     """None for a backtest alone. The page ends here if there is one to build, and that fails."""
-    protocols = experiment_form.current()["protocols"]
-    if "lifelong" not in protocols:
+    if "lifelong" not in experiment_form.current()["protocols"]:
         return None
     try:
         return scenario_cache.cached_scenario(scenario_cache.scenario_spec())
     except LadError as error:
-        if "backtest" in protocols:
+        if not is_ready(data) and cached_dataset(data).time:
             alone = partial(session.update, "experiment", protocols=["backtest"])
             st.button("Go on with the backtest alone", type="primary", on_click=alone)
         needs(f"The scenario is not ready. {plain(error)}", "scenario", "Go to Scenario")
@@ -102,7 +101,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         header("Experiment", "Each detector is tried with each strategy, and repeated with each seed.")
     spec_loader()
 data = scenario_cache.required_data()
-scenario = first_scenario()
+scenario = first_scenario(data)
 
 if active := runs.active_runs():
     runs.live_view(active[-1])

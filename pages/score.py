@@ -24,6 +24,8 @@ def scored_rows(results: Results, task: Task, upload: str) -> tuple[pd.DataFrame
     """All the rows, the most anomalous of them, and notes on the file. An upload never changes."""
     scored, notes = score_file(runs.rebuilt(results, task), Path(upload))
     worst = scored.nlargest(200, ["flag", "score"]).astype({"flag": bool})
+    if (worst["concept"] == "").all():  # its strategy knows no concepts
+        worst = worst.drop(columns="concept")
     return scored, worst.rename(columns=str.capitalize), notes
 
 
@@ -61,7 +63,8 @@ def show(results: Results, task: Task, path: Path) -> None:
     show_chart("Scores", key, partial(scored_chart, scored), how)
     st.markdown("**The most anomalous rows**")
     st.dataframe(worst, hide_index=True, alt="The most anomalous rows")
-    st.caption("Concept is the one that was recognised. Unknown counts missing values and new categories.")
+    concept = "Concept is the one that was recognised. " if "Concept" in worst else ""
+    st.caption(f"{concept}Unknown counts missing values and new categories.")
 
 
 header("Score new data", "Use a learner from a run on a file without labels.")

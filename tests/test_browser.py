@@ -13,10 +13,11 @@ from pathlib import Path
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from samples import regimes
+from samples import readings, regimes
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")]
+CLICKS_TO_PICK_A_FILE = 2  # in the system's dialog, where the page cannot count them
 expect.set_options(timeout=60_000)
 
 
@@ -59,7 +60,7 @@ def press(page, name):
 
 
 def download_report(page, path):
-    expect(page.get_by_text("ranks an anomaly above")).to_be_visible()
+    expect(page.get_by_text("Verdict").first).to_be_visible()
     with page.expect_download() as download:
         press(page, "Report")
     download.value.save_as(path)
@@ -122,6 +123,34 @@ def test_an_own_file_reaches_a_report_in_ten_clicks_and_its_names_stay_text(brow
         expect(page.get_by_text("Lifelong 0.").first).to_be_visible()
         assert page.elsewhere == []
     assert "own.csv" in report.read_text()
+
+
+def test_a_time_stamped_file_reaches_its_timeline_and_report_in_ten_clicks(browser, tmp_path):
+    heat = "![x](http://127.0.0.1:9/y) <b>heat"
+    readings().rename(columns={"heat": heat}).to_csv(tmp_path / "own.csv", index=False)
+    with dashboard(tmp_path / "home") as url:
+        page = new_page(browser, url)
+        page.evaluate("window.clicks = 0; addEventListener('pointerdown', () => clicks++, true)")
+        press(page, "Use my own data")
+        with page.expect_file_chooser() as chooser:
+            page.get_by_test_id("stFileUploaderDropzone").get_by_role("button").first.click()
+        chooser.value.set_files(tmp_path / "own.csv")
+        press(page, "Next: build a scenario.*")
+        press(page, "Next: set up the experiment.*")
+        press(page, "Run")
+        expect(page.get_by_test_id("stMetric").first).to_contain_text(re.compile(r"Faults caught\s*\d of 4"))
+        expect(page.locator(".vega-embed")).to_contain_text(heat)
+        report = download_report(page, tmp_path / "report.html")
+
+        page.locator('.mark-symbol path[aria-label*="What: Alarm on a fault"]').first.click(force=True)
+        dialog = page.get_by_role("dialog")
+        expect(dialog).to_contain_text("Alarm on a fault")
+        expect(dialog.get_by_role("gridcell", include_hidden=True).first).to_have_text(heat)
+        assert page.evaluate("clicks") + CLICKS_TO_PICK_A_FILE <= 10
+        assert page.elsewhere == []
+
+    offline = new_page(browser, report.as_uri(), offline=True)
+    assert offline.get_by_alt_text("Timeline").evaluate("image => image.naturalWidth") > 600
 
 
 def test_visitors_of_a_shared_dashboard_see_only_their_own(browser, tmp_path):

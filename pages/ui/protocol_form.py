@@ -1,6 +1,5 @@
 """The Experiment page's two ways of testing: the backtest, and the test of forgetting."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
 
@@ -19,7 +18,7 @@ from pages.ui import session
 from pages.ui.cache import cached
 from pages.ui.data_cache import cached_dataset, cached_series
 from pages.ui.experiment_form import current
-from pages.ui.forms import bound, params_form, typed
+from pages.ui.forms import bound, params_form
 from pages.ui.scenario_cache import seeds
 from pages.ui.text import plain
 
@@ -64,23 +63,28 @@ def _schedules(data: DataSpec, backtest: BacktestSpec) -> list[Schedule]:
 
 def _backtest_form(data: DataSpec) -> None:
     def save_length(key: str, text: str) -> None:
-        session.update("backtest", **{key: typed(text)})
+        session.update("backtest", **{key: text.strip() or None})
 
     def save_switch(key: str, on: bool) -> None:
         session.update("backtest", **{key: on or None})
 
-    values, automatic, plan = session.table("backtest"), {}, ""
-    with suppress(LadError):  # it is shown where the Run button would be
+    def save_budget(percent: float) -> None:
+        _save("false_alarm_rate", round(min(max(percent, 0.001), 99) / 100, 10))
+
+    values, automatic = session.table("backtest"), {}
+    try:
         schedules = _schedules(data, BacktestSpec.parse(values))
         first = schedules[0]
         automatic = {"history": first.judged[0] - first.history[0], "period": first.period}
-        plan = " ".join(describe_schedules(cached_series(data), schedules))
+        plan = plain(" ".join(describe_schedules(cached_series(data), schedules)))
+    except LadError as error:  # also here, as the Run button's place may be out of sight
+        plan = f":red[{plain(error)}]"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         bound(
             st.number_input,
             "budget",
             round(100 * current()["false_alarm_rate"], 8),
-            lambda percent: _save("false_alarm_rate", round(percent / 100, 10)),
+            save_budget,
             "Alarm budget (%)",
             step=0.5,
             format="%g",
@@ -88,7 +92,7 @@ def _backtest_form(data: DataSpec) -> None:
             help="Thresholds are set to flag this share of normal rows.",
         )
         _seed_count()
-        st.caption(plain(plan), width="stretch")
+        st.caption(plan, width="stretch")
     with st.expander("History, period, alarm rule and feedback", icon=":material/tune:"):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             for key in ("history", "period"):

@@ -1,0 +1,54 @@
+"""Using the dashboard through Streamlit's AppTest."""
+
+import time
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+from lad_core.runs.results import Results
+from lad_core.workspace import Workspace
+
+ENTRY = Path(__file__).parent / "app_entry.py"
+PAGES = Path(__file__).parents[1] / "pages"
+
+
+def visit(page, draft=None):
+    app = AppTest.from_file(str(ENTRY), default_timeout=60)
+    if draft:
+        app.session_state["draft"] = draft
+    app.run()
+    return checked(app.switch_page(str(PAGES / f"{page}.py")).run())
+
+
+def checked(app):
+    assert not app.exception
+    return app
+
+
+def text_of(app):
+    kinds = ("title", "subheader", "markdown", "caption", "info", "warning", "error")
+    return (
+        " ".join(element.value for kind in kinds for element in app.get(kind))
+        .replace("\\", "")
+        .replace("\u2060", "")
+    )
+
+
+def charts_of(app):
+    return len(app.get("vega_lite_chart"))
+
+
+def click(app, label):
+    return checked(next(button for button in app.button if button.label == label).click().run())
+
+
+def open_tab(app, key, label):
+    app.session_state[key] = label
+    return checked(app.run())
+
+
+def wait_for_runs():
+    runs = Workspace.local().runs()[0]
+    while any(run.status().active for run in runs):
+        time.sleep(0.1)
+    return [Results(run) for run in runs]
