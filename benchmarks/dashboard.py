@@ -10,7 +10,7 @@ from browser import chromium, go_to, serving, settle
 from common import data_table, parser, show
 
 import lad_core
-from lad_core.workspace import Workspace
+from lad_core.drafts import save_draft
 
 APP = Path(__file__).parents[1] / "app.py"
 
@@ -96,7 +96,7 @@ def main():
             "experiment": experiment,
         }
         lad_core.run(spec, out=home / "runs" / "large")
-        Workspace(home).save_draft(spec)
+        save_draft(home, spec)
 
         apps = ((one_line, "One line"), (APP, "Run the demo"))
         theirs, ours = np.median(

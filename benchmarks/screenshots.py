@@ -7,6 +7,7 @@ from browser import chromium, go_to, serving, settle
 from PIL import Image
 
 ROOT = Path(__file__).parents[1]
+SIZE = {"width": 1280, "height": 800}
 
 
 def take(page, name):
@@ -19,24 +20,57 @@ def take(page, name):
     )
 
 
+def scroll_to_tab(page, name):
+    page.get_by_role("tab", name=name).evaluate("tab => tab.scrollIntoView()")
+    page.mouse.move(700, 10)
+    page.mouse.wheel(0, -64)  # from under the page's header
+
+
+def sensor_demo(page):
+    page.get_by_text("Run the sensor demo").click()
+    page.get_by_text("Faults caught").first.wait_for(timeout=120_000)
+    take(page, "results")
+    scroll_to_tab(page, "Timeline")
+    take(page, "timeline")
+    page.locator('.mark-symbol path[aria-label*="What: Alarm on a fault"]').first.click(force=True)
+    page.get_by_text("Usual is the value").wait_for()
+    take(page, "alarm")
+    page.keyboard.press("Escape")
+    go_to(page, "Data")
+    take(page, "data")
+    go_to(page, "Scenario")
+    page.get_by_role("tab", name="Along time").click()
+    take(page, "scenario")
+    go_to(page, "Experiment")
+    page.get_by_text("History, period").click()
+    page.set_viewport_size(SIZE | {"height": 1120})
+    take(page, "experiment")
+    page.set_viewport_size(SIZE)
+
+
+def solar_demo(page):
+    page.get_by_text("Run the demo").click()
+    page.get_by_text("ranks an anomaly").wait_for(timeout=120_000)
+    settle(page)
+    scroll_to_tab(page, "Heatmaps")
+    take(page, "heatmaps")
+    page.locator('path[aria-label^="humid haze, clear winter"]').first.click(force=True)
+    page.get_by_text("Anomalies that look most normal").wait_for()
+    take(page, "cell")
+    page.keyboard.press("Escape")
+
+
 def main():
     with tempfile.TemporaryDirectory() as home, chromium() as browser, serving(ROOT / "app.py", home) as url:
-        page = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
+        page = browser.new_context(viewport=SIZE).new_page()
         page.goto(url)
         page.get_by_text("Run the demo").wait_for()
         take(page, "home")
-        page.get_by_text("Run the demo").click()
-        page.get_by_text("ranks an anomaly").wait_for()
-        take(page, "results")
-        page.get_by_role("tab", name="Heatmaps").evaluate("tab => tab.scrollIntoView()")
-        take(page, "heatmaps")
-        page.locator('path[aria-label^="humid haze, clear winter"]').first.click(force=True)
-        page.get_by_text("Anomalies that look most normal").wait_for()
-        take(page, "cell")
-        page.keyboard.press("Escape")
-        for name in ("Data", "Scenario", "Experiment", "Recurring concepts"):
-            go_to(page, name)
-            take(page, name.split()[0].lower())
+        sensor_demo(page)
+        go_to(page, "Home")
+        solar_demo(page)
+        go_to(page, "Recurring concepts")
+        take(page, "recurring")
 
 
 if __name__ == "__main__":

@@ -133,7 +133,7 @@ def test_a_time_stamped_file_reaches_its_timeline_and_report_in_ten_clicks(brows
         page.evaluate("window.clicks = 0; addEventListener('pointerdown', () => clicks++, true)")
         press(page, "Use my own data")
         with page.expect_file_chooser() as chooser:
-            page.get_by_test_id("stFileUploaderDropzone").get_by_role("button").first.click()
+            page.get_by_test_id("stFileUploaderDropzone").locator("button").click()
         chooser.value.set_files(tmp_path / "own.csv")
         press(page, "Next: build a scenario.*")
         press(page, "Next: set up the experiment.*")

@@ -1,6 +1,5 @@
 """Each page's content, through Streamlit's AppTest."""
 
-
 import pytest
 from samples import regimes, write_spec
 from streamlit.testing.v1 import AppTest
