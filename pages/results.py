@@ -67,8 +67,8 @@ def downloads(results: Results, verdict: Verdict) -> None:
         "Summary (CSV)": ("summary.csv", lambda: csv_bytes(results.summary))
     }
     if verdict.protocol == "backtest" and verdict.pick:
-        task = results.find(*verdict.pick)
-        files["The verdict's Timeline (CSV)"] = ("timeline.csv", lambda: csv_bytes(results.timeline(task)))
+        rows = partial(results.timeline_to_save, results.find(*verdict.pick))
+        files["The verdict's Timeline (CSV)"] = ("timeline.csv", lambda: csv_bytes(rows()))
         files["Backtests (LaTeX)"] = ("backtests.tex", lambda: latex(tables.backtest_board(results)))
     if results.tasks:
         files["R matrices (CSV)"] = ("matrices.csv", lambda: csv_bytes(results.matrices))

@@ -10,7 +10,8 @@ from samples import readings
 
 import lad_core
 from lad_core.reporting import thinning
-from lad_core.reporting.images import chart_image
+from lad_core.reporting.heatmaps import run_heatmap
+from lad_core.reporting.images import chart_image, chart_spec
 from lad_core.reporting.report import html_report
 from lad_core.reporting.timeline import timeline_chart
 from lad_core.reporting.timeline_data import played_until
@@ -79,6 +80,16 @@ def test_unix_times_are_drawn_as_dates_in_utc(tmp_path):
     track = Track.of(results, results.backtests, "")
     picture = chart_image(timeline_chart(track, "heat", track.whole), "svg").decode()
     assert "14 Nov 2023 to 28 Nov 2023 (UTC)" in picture
+
+
+def test_a_control_character_in_a_name_does_not_end_the_process(tmp_path):
+    frame = FRAME.assign(regime=np.where(FRAME.index // 500 % 2, "on\x01duty", "idle"))
+    scenario = {"phi": {"name": "column", "column": "regime"}, "gamma": "random", "lambda": "same"}
+    spec = {"scenario": scenario, "experiment": {"detectors": ["pca"], "strategies": ["naive"]}}
+    results = lad_core.run(spec, frame, out=tmp_path, jobs=1)
+    timeline = timeline_chart(Track.of(results, results.backtests, ""), "heat")
+    for chart in (timeline, chart_spec(run_heatmap(results, "pca", "naive", 0))):
+        assert b">on duty<" in chart_image(chart, "svg")
 
 
 MACHINES = pd.concat(

@@ -98,8 +98,8 @@ def timeline(folder: Path, detector: str, strategy: str, seed: int | None, out: 
     """Write a backtest's judged rows in time order."""
     results = open_run(folder)
     _keep_inputs(out, *results.run.sources.get("files", []))
-    table = results.timeline(results.find(detector, strategy, seed))
-    write_bytes(out, csv_bytes(table.drop(columns=["learned", "after_gap"], errors="ignore")))
+    table = results.timeline_to_save(results.find(detector, strategy, seed))
+    write_bytes(out, csv_bytes(table))
     _echo_notes(results.generated)
     click.echo(f"Wrote {len(table):,} rows, {table['flag'].sum():,} of them flagged, to {out}")
 
@@ -110,7 +110,7 @@ def _echo_results(results: Results) -> None:
         notes += results.outline().notes
         shown.append(["lifelong_roc_auc", "bwt", "fwt", "lifelong_false_alarm_rate"])
     if results.backtests:
-        notes += results.series_outline().notes + results.backtest(results.backtests[0]).notes
+        notes += results.backtest_notes()
         shown.append(
             ["backtest_roc_auc", "backtest_false_alarm_rate", "events_caught", "events", "alarm_rate"]
         )

@@ -1,5 +1,6 @@
 """Charts as Vega-Lite specs, and as pictures made offline."""
 
+import re
 import threading
 from typing import Any
 
@@ -7,6 +8,7 @@ import altair as alt
 
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
 
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _altair_settings = threading.Lock()
 _ON_PAPER = {
     "background": "white",
@@ -25,11 +27,20 @@ def chart_spec(chart: Chart) -> dict[str, Any]:
     return spec
 
 
+def printable(value: Any) -> Any:
+    """Without the characters that XML forbids, on which vl-convert ends the whole process."""
+    if isinstance(value, dict):
+        return {key: printable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(printable, value))
+    return _NOT_IN_XML.sub(" ", value) if isinstance(value, str) else value
+
+
 def chart_image(spec: dict[str, Any], kind: str) -> bytes:
     """A "png" or an "svg". Nothing is fetched."""
     import vl_convert
 
-    spec = spec | {"config": _ON_PAPER | spec.get("config", {})}
+    spec = printable(spec | {"config": _ON_PAPER | spec.get("config", {})})
     if kind == "svg":
         return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
     return vl_convert.vegalite_to_png(spec, scale=2, allowed_base_urls=[])

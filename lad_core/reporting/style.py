@@ -7,6 +7,8 @@ from typing import Any
 
 import altair as alt
 
+from lad_core.reporting.images import printable
+
 # Okabe and Ito's colour-blind-safe set first, then further hues for long scenarios.
 CONCEPT_COLOURS = [
     *(
@@ -64,7 +66,7 @@ def strategy_colour(label: str) -> str:
 def labelled_axis(names: Sequence[str], **options: Any) -> alt.Axis:
     """An axis of positions 0, 1, ... that shows `names`, so that they keep their order and stay mere text."""
     return alt.Axis(
-        labelExpr=f"{json.dumps(list(names))}[datum.value]",
+        labelExpr=f"{json.dumps(printable(list(names)))}[datum.value]",
         labelOverlap="parity" if len(names) > 24 else False,
         labelFontSize=10 if len(names) > 12 else 11,
         labelLimit=130,

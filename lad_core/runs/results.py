@@ -113,7 +113,7 @@ class Results:
 
     def backtest_notes(self) -> list[str]:
         """How the rows were put in order, and cut into a history and periods."""
-        return [*self.backtest(self.backtests[0]).notes, *self.series_outline().notes]
+        return self.series_outline().notes + self.backtest(self.backtests[0]).notes
 
     def outcome(self, task: Task) -> Done:
         return cast(Done, self._outcomes[task.key])
@@ -193,6 +193,10 @@ class Results:
         if len(roles["series"].cat.categories) > 1:
             table["series"] = roles["series"]
         return table.join(judged.drop(columns=["score", "flag"]))
+
+    def timeline_to_save(self, task: Task) -> pd.DataFrame:
+        """Without the columns that only the chart needs."""
+        return self.timeline(task).drop(columns=["learned", "after_gap"], errors="ignore")
 
     @cached_property
     def matrices(self) -> pd.DataFrame:
