@@ -22,8 +22,6 @@ def take(page, name):
 
 def scroll_to_tab(page, name):
     page.get_by_role("tab", name=name).evaluate("tab => tab.scrollIntoView()")
-    page.mouse.move(700, 10)
-    page.mouse.wheel(0, -64)  # from under the page's header
 
 
 def sensor_demo(page):
@@ -36,14 +34,16 @@ def sensor_demo(page):
     page.get_by_text("Usual is the value").wait_for()
     take(page, "alarm")
     page.keyboard.press("Escape")
+    page.set_viewport_size(SIZE | {"height": 960})
     go_to(page, "Data")
     take(page, "data")
+    page.set_viewport_size(SIZE)
     go_to(page, "Scenario")
     page.get_by_role("tab", name="Along time").click()
     take(page, "scenario")
     go_to(page, "Experiment")
+    page.set_viewport_size(SIZE | {"height": 1280})
     page.get_by_text("History, period").click()
-    page.set_viewport_size(SIZE | {"height": 1120})
     take(page, "experiment")
     page.set_viewport_size(SIZE)
 
