@@ -61,10 +61,7 @@ def side_by_side(found: dict[str, Run]) -> None:
     bullet_list(
         f"{letter}: {titles[results.run.id]}" for letter, results in zip(letters, chosen, strict=True)
     )
-    if lifelong := both_protocols(dict(zip(letters, chosen, strict=True)), "Run"):
-        st.subheader("In the layout of the paper's Table 1", anchor=False)
-        how = f"Lifelong ROC-AUC by strategy, with Naive's BWT and FWT. The paper's figures: {tables.PAPER}."
-        show_table("Table 1", tables.paper_layout(list(lifelong.values())), how)
+    lifelong = both_protocols(dict(zip(letters, chosen, strict=True)), "Run")
     if len(chosen) > 1:
         st.subheader("What differs in their specs", anchor=False)
         differences = tables.spec_differences(chosen, letters)
@@ -72,6 +69,10 @@ def side_by_side(found: dict[str, Run]) -> None:
             show_table("Differences", differences)
         else:
             st.caption("Nothing: the specs and the data are the same.")
+    if lifelong:
+        st.subheader("In the layout of the paper's Table 1", anchor=False)
+        how = f"Lifelong ROC-AUC by strategy, with Naive's BWT and FWT. The paper's figures: {tables.PAPER}."
+        show_table("Table 1", tables.paper_layout(list(lifelong.values())), how)
 
 
 def difference(found: dict[str, Run]) -> None:
