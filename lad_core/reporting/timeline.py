@@ -24,7 +24,7 @@ KEY = {  # colour, shape
     THRESHOLD: (ANOMALY, "M-1.6,-.15h1.2v.3h-1.2ZM.2,-.15h1.2v.3h-1.2Z"),
     UPDATE: (GREEN, "triangle-up"),
 }
-SIGNAL_HEIGHT, LANE_HEIGHT = 96, 72
+SIGNAL_HEIGHT, LANE_HEIGHT = 104, 80
 MOST_SHADED = 60  # more faults than this would tint the whole chart
 PICK, ZOOM = "alarm", "zoom"  # the names of the selections
 
@@ -33,7 +33,7 @@ def timeline_chart(
     track: Track, column: str | None, span: Span | None = None, chosen: int | None = None
 ) -> dict[str, Any]:
     """`chosen` is the position of a row to mark."""
-    span = span or track.whole
+    span = span or track.opening
     data = signal_data(track, column, span)
     marked = pd.DataFrame({"at": track.at[[] if chosen is None else [chosen - track.rows.start]]})
     data["chosen"] = marked[marked["at"].between(*span)]
@@ -43,6 +43,12 @@ def timeline_chart(
         data |= {f"{name}{number}": frame for name, frame in found.items()}
     panels = _Panels(track, TimeAxis(track.series, span), data)
     return stacked([panels.signal(column), *map(panels.lane, range(len(track.lanes)))], data)
+
+
+def how_to_read(rule: tuple[int, int]) -> str:
+    odd, last = rule
+    when = f"when {odd} of the last {last} rows are above" if last > 1 else "above"
+    return f"A learner's grey line is how unusual it found each row; it alarms {when} the dashed threshold."
 
 
 def with_selections(spec: dict[str, Any]) -> dict[str, Any]:
@@ -65,11 +71,7 @@ class _Panels:
 
     def signal(self, column: str | None) -> Layer:
         y = y_of(self.data["signal"]["y"], axis=True)
-        layers = [
-            *self._backdrop("signal"),
-            self.time.line("signal", y, color=NORMAL),
-            self.time.label("history", "History: learned first, not judged"),
-        ]
+        layers = [*self._backdrop("signal"), self.time.line("signal", y, color=NORMAL)]
         if "regimes" in self.data:
             layers += self.time.strip("regimes", "regime", SIGNAL_HEIGHT)
         return self.time.panel(layers, column or "No column holds numbers", SIGNAL_HEIGHT)
@@ -86,6 +88,8 @@ class _Panels:
             self.time.line(threshold, y, color=ANOMALY, strokeDash=[5, 3], interpolate="step-after"),
             self.time.label(warmup, "Warming up: not judged"),
         ]
+        if number == 0:
+            layers.append(self.time.label("history", "History: learned, not judged"))
         if updates in self.data:
             mark = {"type": "point", "shape": "triangle-up", "size": 24, "filled": True, "color": GREEN}
             layers.append(self.time.layer(updates, mark, y={"value": LANE_HEIGHT - 2}))
@@ -97,9 +101,10 @@ class _Panels:
         return self.time.panel(layers, self.track.lanes[number].title, LANE_HEIGHT)
 
     def _backdrop(self, panel: str) -> list[Layer]:
-        faults = self.time.spans("faults", color=VIOLET, stroke=VIOLET, strokeWidth=1.5, opacity=0.4)
+        # The outline keeps a short fault in sight.
+        faults = self.time.spans("faults", color=VIOLET, fillOpacity=0.22, stroke=VIOLET, strokeOpacity=0.5)
         if len(self.data["faults"]) > MOST_SHADED:
-            faults["encoding"] |= {"y": {"value": 0}, "y2": {"value": 5}, "opacity": {"value": 1}}
+            faults["encoding"] |= {"y": {"value": 0}, "y2": {"value": 5}, "fillOpacity": {"value": 1}}
         chosen = self.time.layer("chosen", {"type": "rule", "color": GREEN, "strokeWidth": 1.5})
         history = self.time.spans("history", color=MUTED, opacity=0.14)
         return [history, faults, chosen | {"name": f"{ZOOM}_{panel}"}]
