@@ -1,19 +1,32 @@
 """Fig. 1 of the paper, live: conventional updating against concept memory on concepts that come back."""
 
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
-from lad_core.online.recurring import CONTENDERS, FALSE_ALARM_RATE, Contest, demo_scenario, run_contest
-from lad_core.reporting.stream_contest import contest_chart
-from pages.ui.stream_player import play_button, played, show_all
 
 from lad_core.detectors import DETECTORS
-from lad_core.export import csv_bytes
-from lad_core.scenarios.scenario import Scenario
-from pages.ui.charts import show_chart
+from lad_core.reporting.images import chart_image
+from lad_core.reporting.recurring import (
+    CONTENDERS,
+    about_faults,
+    contest_track,
+    figures_until,
+    headline,
+    scoreboard,
+    telling_signal,
+)
+from lad_core.reporting.timeline import timeline_chart
+from lad_core.reporting.timeline_data import played_until
+from lad_core.reporting.track import Track
+from lad_core.runs.results import Results
+from lad_core.scenarios.layout import first_round
+from lad_core.spec import Spec, scenario_as_series
+from pages.ui import scenario_cache
+from pages.ui.cache import cached
 from pages.ui.layout import download_row, header
-from pages.ui.stream_sources import current_scenario
+from pages.ui.player import Player
+from pages.ui.single_run import link_to, results_once
 from pages.ui.text import plain
 
 OWN = "own"
@@ -23,48 +36,46 @@ STORIES = {
     "solar": ("A solar plant", "A solar plant meets five kinds of weather, again and again."),
     OWN: ("Your scenario", "The concepts of your scenario come round again and again."),
 }
+BY_REGIME = {"phi": {"name": "column", "column": "regime"}, "lambda": "same"}
 QUICK_DETECTORS = ["ocsvm", "lof", "knn", "iforest", "copod", "pca"]
+BUDGET = 0.01
 
 
-@st.cache_resource(max_entries=12, show_spinner="Running both approaches…")
-def cached_contest(key: str, detector: str, _scenario: Callable[[], Scenario]) -> Contest:
-    return run_contest(_scenario(), detector)
+def story_spec(story: str) -> Spec:
+    if story == OWN:
+        scenario_cache.required_data()
+        return scenario_cache.scenario_spec()
+    return Spec.from_dict({"data": {"dataset": story}, "scenario": BY_REGIME})
 
 
-def verdict(contest: Contest, visits: int) -> str:
-    old, new = (contest.totals(strategy, visits) for strategy in CONTENDERS)
-    if not old["normal_rows_on_return"]:
-        return (
-            "So far every situation is new, and both have to learn it. Watch what happens when one returns."
-        )
-    return (
-        f"When a known situation came back, conventional updating raised "
-        f"**:red[{old['false_alarms_on_return']:,} false alarms]**; concept memory raised "
-        f"**:green[{new['false_alarms_on_return']:,}]**."
-    )
+@cached(12)
+def contest_spec(story: Spec, detector: str) -> Spec:
+    values = scenario_as_series(story) | {"backtest": first_round(scenario_cache.cached_scenario(story))}
+    learners = {"detectors": [detector], "strategies": list(CONTENDERS), "false_alarm_rate": BUDGET}
+    return Spec.from_dict(values | {"experiment": values["experiment"] | learners})
 
 
-def lanes(contest: Contest, identity: tuple[str, str], visits: int) -> None:
-    st.markdown(f"##### {verdict(contest, visits)}", anchors=False)
-    show_chart(
-        "Recurring concepts",
-        (identity, visits),
-        partial(contest_chart, contest, visits),
-        "Time runs left to right. Red dots are false alarms: they go on until the detector is retrained, "
-        "unless it remembers.",
-        width="stretch",
-    )
-    for column, (strategy, title) in zip(st.columns(2), CONTENDERS.items(), strict=True):
-        totals = contest.totals(strategy, visits)
-        with column, st.card(title), st.container(horizontal=True, horizontal_alignment="distribute"):
-            st.metric("Updates", f"{totals['updates']:,}", width="content")
-            st.metric("All false alarms", f"{totals['false_alarms']:,}", width="content")
-            st.metric("Faults caught", f"{totals['caught']} of {totals['anomalies']}", width="content")
+@cached(12)
+def drawn(results: Results) -> tuple[Track, dict[str, Any]]:
+    track = contest_track(results)
+    return track, timeline_chart(track, telling_signal(track))
+
+
+def show(track: Track, chart: dict[str, Any], played: float) -> None:
+    row = played * track.whole[1]
+    figures = figures_until(track, row)
+    st.markdown(f"##### {headline(*figures)}", anchors=False)
+    st.markdown(about_faults(*figures))
+    st.vega_lite_chart(spec=played_until(chart, row), width="stretch", alt="Timeline")
+    for column, lane, own in zip(st.columns(2), track.lanes, figures, strict=True):
+        with column, st.card(lane.title), st.container(horizontal=True, horizontal_alignment="distribute"):
+            for title, value, note in scoreboard(own):
+                st.metric(title, value, note, "off", delta_arrow="off", width="content")
 
 
 header("Recurring concepts", "What is normal changes, and then changes back. Must a detector learn it again?")
+player: Player = st.session_state.setdefault("recurring-player", Player())
 with st.container(horizontal=True, vertical_alignment="center"):
-    buttons = st.container(horizontal=True, width="content")
     story = st.selectbox(
         "Data",
         list(STORIES),
@@ -72,10 +83,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
         label_visibility="collapsed",
         key="recurring-story",
         width=170,
-        on_change=show_all,
-        args=("recurring",),
+        on_change=player.finish,
         persist_state="session",
     )
+    buttons = st.container(horizontal=True, width="content", gap="xsmall")
     about = st.empty()
 stage = st.container()
 with st.expander("How this is measured", icon=":material/straighten:"):
@@ -85,40 +96,24 @@ with st.expander("How this is measured", icon=":material/straighten:"):
         format_func=DETECTORS.title,
         width=260,
         key="recurring-detector",
+        persist_state="session",
     )
     st.markdown(
-        "After Fig. 1 of Faber, Corizzo, Sniezynski and Japkowicz (IEEE Access, 2024); every figure here is "
-        "computed as you watch.\n"
-        "- Both approaches are told when the situation changes, but not which one it is, and see no labels.\n"
-        "- Collecting training data takes time, so the first half of each stay is judged before the update. "
-        "*False alarms on return* counts those halves, for situations that were there before.\n"
-        f"- Each model is set to flag {FALSE_ALARM_RATE:.0%} of normal readings. No reading is judged twice, "
-        "and none that is judged is learned.\n"
-        "- A model that flags everything also catches every fault, which flatters conventional updating."
+        "After Fig. 1 of Faber, Corizzo, Sniezynski and Japkowicz (IEEE Access, 2024), as a backtest of the "
+        "strategies Naive and Concept memory.\n"
+        "- Both learn the normal readings of the first round. After that they see no labels, and are told "
+        "neither when the situation changes nor which one it is.\n"
+        "- Readings come in periods, several to each stay. A period is judged first, and only then learned.\n"
+        f"- Both may flag {BUDGET:.0%} of normal readings. No reading comes twice."
     )
-    details = st.container()
 
 with stage:
-    key, load, generated = (
-        current_scenario() if story == OWN else (story, partial(demo_scenario, story), "Generated data.")
-    )
-    about.caption(plain(f"{STORIES[story][1]} {generated}"))
-    contest = cached_contest(key, detector, load)
-    stays = int(contest.visits["visit"].max())
+    results = results_once(contest_spec(story_spec(story), detector), True, "Running both approaches…")
+    about.caption(plain(f"{STORIES[story][1]} {results.generated or ''}"))
+    track, chart = drawn(results)
     with buttons:
-        play_button("recurring", 0, stays)
-    played("recurring", 0, stays, 1, 1.2, partial(lanes, contest, (key, detector)))
-with details:
-    st.dataframe(
-        contest.visits.replace({"strategy": CONTENDERS}).rename(
-            columns=lambda name: name.replace("_", " ").capitalize()
-        ),
-        hide_index=True,
-        height=250,
-        alt="Each stay",
-    )
-    download_row(
-        "Recurring concepts",
-        "One row for each approach and stay.",
-        {"CSV": ("csv", partial(csv_bytes, contest.visits))},
-    )
+        player.buttons()
+    player.show(partial(show, track, chart))
+    pictures = {kind.upper(): (kind, partial(chart_image, chart, kind)) for kind in ("png", "svg")}
+    download_row("Recurring concepts", "In Results you can zoom, and ask why an alarm was raised.", pictures)
+    link_to(results)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import streamlit as st
-from pages.ui.timeline_view import backtest_figures, timeline_view
 
 from lad_core.detectors import DETECTORS
 from lad_core.export import csv_bytes
@@ -17,6 +16,7 @@ from pages.ui.layout import download_row, header
 from pages.ui.single_run import link_to, results_once
 from pages.ui.stream_sources import KEPT, Source
 from pages.ui.text import plain
+from pages.ui.timeline_view import backtest_figures, timeline_view
 
 SMALL = 100_000  # rows, which take a few seconds
 

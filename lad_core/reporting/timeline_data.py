@@ -54,7 +54,7 @@ def lane_data(track: Track, lane: Lane, span: Span) -> Data:
         "score": thinning.line(at, scores, after_gap, width),
         "threshold": thinning.line(at, thresholds, after_gap, width),
         "alarms": pd.DataFrame(alarms),
-        "warmup": thinning.spans(at, judged["score"].isna().to_numpy(), after_gap, width),
+        "warmup": thinning.spans(at, judged["threshold"].isna().to_numpy(), after_gap, width),
     }
     if "learned" in lane.judged:
         learned = judged["learned"].to_numpy(float)

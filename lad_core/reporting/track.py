@@ -22,10 +22,11 @@ _COMPARED = 300  # faults or alarms, to choose the signal by
 class Lane:
     task: Task
     judged: pd.DataFrame  # the series' part of `Results.timeline`
+    name: str = ""  # in place of the learner's own
 
     @property
     def title(self) -> str:
-        return lane_title(self.task)
+        return self.name or lane_title(self.task)
 
     @cached_property
     def episodes(self) -> np.ndarray:

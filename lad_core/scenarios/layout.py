@@ -13,6 +13,7 @@ from lad_core.scenarios.spec import ScenarioSpec
 CYCLES = 3  # of a sequence in which no concept returns
 MOST_VISITS = 60
 VISIT_ROWS = (20, 1_000)  # the fewest and the most
+PERIODS_IN_VISIT = 4
 ANOMALY_SHARE = 0.005  # a scenario's own share is far above that of a real series
 
 
@@ -35,6 +36,15 @@ def lay_out(scenario: Scenario, use: Use = "experiment") -> Series:
         values = pd.DataFrame(encoder.original(encoder.transform(values)), columns=encoder.features)
     note = f"The scenario is laid out as {len(visits)} visits of its concepts, with few anomalies."
     return Series(values, about, "rows", None, [note], scenario.generated, use=use)
+
+
+def first_round(scenario: Scenario) -> dict[str, int]:
+    """A spec's `[backtest]` whose history ends where a concept first returns."""
+    visits = _visits(scenario)
+    concepts = [scenario.roles["concept"].iloc[visit[0]] for visit in visits]
+    new = next((n for n, concept in enumerate(concepts) if concept in concepts[:n]), len(visits) - 1)
+    usual = int(np.median(list(map(len, visits))))
+    return {"history": sum(map(len, visits[:new])), "period": max(usual // PERIODS_IN_VISIT, VISIT_ROWS[0])}
 
 
 def _visits(scenario: Scenario) -> list[np.ndarray]:

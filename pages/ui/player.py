@@ -25,8 +25,8 @@ class Player:
     def buttons(self) -> None:
         label, icon = ("Pause", ":material/pause:") if self.playing else ("Play", ":material/play_arrow:")
         st.button(label, key="timeline-play", icon=icon, on_click=self.toggle, width=96)
+        st.button("Restart", icon=":material/replay:", on_click=self.restart, type="tertiary")
         if self.frame < FRAMES:
-            st.button("Restart", icon=":material/replay:", on_click=self.restart, type="tertiary")
             st.button("Show all", icon=":material/skip_next:", on_click=self.finish, type="tertiary")
 
     def show(self, draw: Callable[[float], None]) -> None:

@@ -1,0 +1,75 @@
+"""Fig. 1 of Faber et al. in words: two backtests of the same recurring concepts, side by side."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lad_core.phrases import count
+from lad_core.protocols.figures import Figures, Judgements, backtest_figures
+from lad_core.reporting.track import Track
+from lad_core.runs.results import Results
+
+CONTENDERS = {
+    "naive": "Conventional updating: one model, which forgets",
+    "concept-memory": "Concept memory: a model for each situation",
+}
+
+
+def contest_track(results: Results) -> Track:
+    track = Track.of(results, results.backtests, "")
+    return replace(track, lanes=[replace(lane, name=CONTENDERS[lane.task.strategy]) for lane in track.lanes])
+
+
+def telling_signal(track: Track) -> str | None:
+    """The first number column in which the concepts differ nearly as much as in any."""
+    numbers = track.series.values[[name for name in track.series.values if name in track.signals]]
+    means = numbers.astype(float).groupby(track.series.roles["regime"]).transform("mean")
+    between = (means.var() / numbers.var()).fillna(0)
+    return next(iter(between.index[between >= 0.95 * between.max()]), None)
+
+
+def figures_until(track: Track, row: float) -> list[Figures]:
+    """Each contender's, over the rows judged up to this one."""
+    parts = [lane.judged[lane.judged["time"] <= row] for lane in track.lanes]
+    columns = {"score": float, "flag": bool, "anomaly": float, "after_gap": bool}
+    return [
+        backtest_figures(Judgements(*(np.array(part[name], kind) for name, kind in columns.items()), None))
+        for part in parts
+    ]
+
+
+def headline(usual: Figures, memory: Figures) -> str:
+    """Markdown, as is `about_faults`."""
+    if not usual.rows:
+        return "First, both learn each situation once. Watch what happens when one comes back."
+    return (
+        f"As situations came back, conventional updating flagged "
+        f"**:orange[{count(usual.false_alarms or 0, 'normal reading')}]**; "
+        f"concept memory flagged **:green[{memory.false_alarms or 0:,}]**."
+    )
+
+
+def about_faults(usual: Figures, memory: Figures) -> str:
+    if not usual.rows:
+        return (
+            "Conventional updating keeps only what it saw last, so a situation that returns looks as odd "
+            "as a fault. Concept memory keeps a model for each situation, and picks the one that fits the "
+            "latest readings."
+        )
+    caught = f"{usual.events_caught or 0} of {count(usual.events or 0, 'fault')}"
+    return (
+        "**An alarm that rings often catches faults by luck.** "
+        f"Conventional updating flags {usual.alarm_rate:.0%} of all readings and “catches” {caught}; "
+        f"as many alarms at random would catch {usual.events_by_chance or 0:.1f}. "
+        f"Concept memory flags {memory.alarm_rate:.1%} and catches {memory.events_caught or 0}, "
+        f"where luck would catch {memory.events_by_chance or 0:.1f}."
+    )
+
+
+def scoreboard(figures: Figures) -> list[tuple[str, str, str]]:
+    """Titles, values and notes."""
+    caught = f"{figures.events_caught or 0:,} of {figures.events or 0:,}"
+    return [
+        ("Normal readings flagged", f"{figures.false_alarms or 0:,}", f"{figures.false_alarm_rate or 0:.1%}"),
+        ("Faults caught", caught, f"chance: {figures.events_by_chance or 0:,.1f}"),
+    ]
