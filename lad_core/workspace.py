@@ -121,12 +121,14 @@ class Workspace:
         self.folder.mkdir(parents=True, exist_ok=True)
         wanted = spec.to_portable(), fingerprint(spec.data)
         with FileLock(self.folder / "once.lock"):  # two tabs may ask at the same moment
-            for run in self.runs()[0]:
+            earlier, _ = self.runs()
+            for run in earlier:
                 if (run.manifest.spec, run.manifest.checksum) == wanted and not outdated(run):
                     return run
             if not here:
                 return self.start(spec)
             run = create_run(self.new_run_folder(), spec)
+            adopt(run, earlier)
             try:
                 results = execute(run, jobs=1)
                 for _, reason in results.failures + results.left_out:

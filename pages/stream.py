@@ -9,7 +9,7 @@ from lad_core.export import csv_bytes
 from lad_core.reporting.stream_tables import episodes_of, stream_rows, stream_summary
 from lad_core.runs.results import Results
 from lad_core.spec import Spec
-from lad_core.strategies.online import OnlineParams, stream_experiment, suited_settings
+from lad_core.strategies.online import OnlineParams, stream_experiment
 from pages.ui import stream_sources as sources
 from pages.ui.forms import params_form
 from pages.ui.layout import download_row, header
@@ -17,8 +17,6 @@ from pages.ui.single_run import link_to, results_once
 from pages.ui.stream_sources import KEPT, Source
 from pages.ui.text import plain
 from pages.ui.timeline_view import backtest_figures, timeline_view
-
-SMALL = 100_000  # rows, which take a few seconds
 
 
 def pick_source(bar: Any) -> Source | None:
@@ -48,14 +46,13 @@ def pick_detector(source: Source) -> dict[str, Any]:
     )
     own = st.session_state.setdefault(f"{key}-{name}", {})
     around = st.session_state.setdefault(f"{key}-around", {"rolling": source.rolling})
-    settings = suited_settings(name, source.rows, given(own))
     with st.popover("Settings", icon=":material/tune:"), st.container(width=520):
         st.caption(DETECTORS[name].summary)
         with st.grid(2):
-            params_form(DETECTORS[name].params, settings, own.__setitem__, f"{key}-{name}", stream=True)
+            params_form(DETECTORS[name].params, given(own), own.__setitem__, f"{key}-{name}", stream=True)
             if not on_events:
                 params_form(OnlineParams, given(around), around.__setitem__, key)
-    return stream_experiment(name, settings, given(around))
+    return stream_experiment(name, given(own), given(around))
 
 
 def given(values: dict[str, Any]) -> dict[str, Any]:
@@ -97,4 +94,4 @@ if source is None:
 with bar.container(horizontal=True, vertical_alignment="bottom", width="content"):
     experiment = source.values.get("experiment", {}) | pick_detector(source)
 spec = Spec.from_dict(source.values | {"experiment": experiment})
-show(results_once(spec, source.rows <= SMALL, "Judging each row…"), source.about)
+show(results_once(spec, source.small, "Judging each row…"), source.about)

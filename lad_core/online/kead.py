@@ -1,6 +1,7 @@
 """KEAD, after Ahmed (2009): a row of low kernel density is orange at once, and red or cleared later."""
 
 from collections import deque
+from math import ceil, isnan
 
 import numpy as np
 
@@ -14,14 +15,15 @@ class Kead(RowDetector):
     def __init__(self, params: KeadParams | None = None) -> None:
         self.params = params = params or KeadParams()
         nothing_to_estimate = params.scale == "none" and params.bandwidth is not None
-        super().__init__(params, 1 if nothing_to_estimate else params.window)
+        self._warmup = min(params.warmup, params.window)
+        super().__init__(params, 1 if nothing_to_estimate else self._warmup)
         self._lag = min(params.lag, params.window - 1)
         self._recent = RecentScores(params.calibration, params.alpha)
         self._orange: deque[tuple[int, np.ndarray, float]] = deque()  # number, row and its threshold
 
     @property
     def needs(self) -> str:
-        return f"{self.params.window + self.params.calibration + 1:,} rows; lower window and calibration"
+        return f"{self._warmup + ceil(1 / self.params.alpha):,} rows; lower warmup, or raise alpha"
 
     def _start(self, rows: np.ndarray) -> None:
         self.dictionary = KernelDictionary(rows, self.params)
@@ -35,12 +37,11 @@ class Kead(RowDetector):
         similarities = self.dictionary.similarities(row)
         score = -self.dictionary.density(similarities)
         self.dictionary.learn(row, similarities)
-        if not self._recent.full:
-            if self.seen >= self.params.window:  # only densities of full windows are comparable
-                self._recent.add(score)
-            return Judgement(self.seen, Status.WARMING_UP, score)
         threshold, p_value = self._recent.judge(score)
-        self._recent.add(score)
+        if self.seen >= self._warmup:  # a density over fewer rows is too rough to compare with
+            self._recent.add(score)
+        if isnan(threshold):
+            return Judgement(self.seen, Status.WARMING_UP, score)
         if score > threshold:
             self._orange.append((self.seen, row, threshold))
         status = Status.ORANGE if score > threshold else Status.NORMAL

@@ -4,7 +4,6 @@ The kernel matrix is kept as its Cholesky factor U (K = U'U), because an updated
 """
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from lad_core.online.settings import KeadParams
 from lad_core.online.vectors import copy_into, dot, kernel, span
@@ -14,7 +13,8 @@ BANDWIDTH_ROWS = 1_000
 
 def median_bandwidth(rows: np.ndarray) -> float:
     """Half the median distance between different rows."""
-    distances = pdist(rows[:BANDWIDTH_ROWS])
+    rows = rows[:BANDWIDTH_ROWS]  # without scipy's pdist, whose import would delay every stream
+    distances = np.concatenate([np.linalg.norm(rows[:i] - row, axis=1) for i, row in enumerate(rows)])
     distances = distances[distances > 0]
     return 0.5 * float(np.median(distances)) if len(distances) else 1.0
 

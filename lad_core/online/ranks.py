@@ -17,10 +17,6 @@ class RecentScores:
         self._sorted: list[float] = []
 
     @property
-    def full(self) -> bool:
-        return len(self._sorted) == self._size
-
-    @property
     def nbytes(self) -> int:
         return BYTES_PER_SCORE * len(self._sorted)
 
@@ -33,7 +29,7 @@ class RecentScores:
         return self._sorted[-rank], (1 + held - bisect_left(self._sorted, score)) / (held + 1)
 
     def add(self, score: float) -> None:
-        if self.full:
+        if len(self._sorted) == self._size:
             del self._sorted[bisect_left(self._sorted, self._arrived.popleft())]
         self._arrived.append(score)
         insort(self._sorted, score)

@@ -1,6 +1,5 @@
 """What each online detector takes. Importing this imports none of their code."""
 
-from math import ceil
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -21,7 +20,6 @@ from lad_core.phrases import quote
 
 # Marks a setting that only a stream uses: an experiment scales the rows and sets the threshold itself.
 STREAM: dict[str, JsonValue] = {"stream": True}
-SHORTEST_WARMUP = 50  # rows; fewer say too little about a column's spread
 
 
 def _number_or_length(value: Any, as_number: ValidatorFunctionWrapHandler) -> Any:
@@ -148,7 +146,7 @@ class RankedParams(RowParams):
 class IlofParams(RankedParams):
     k: Neighbours = 20
     window: Window = 1_000
-    # Longer than KEAD's: it costs no warm-up, and old factors stay comparable.
+    # Longer than KEAD's: old factors stay comparable.
     calibration: Calibration = 2_000
     warmup: Warmup = 200
     repeats: Literal["auto", "skip", "keep"] = Field(
@@ -171,6 +169,7 @@ class IlofParams(RankedParams):
 
 class KeadParams(RankedParams):
     window: Window = 500
+    warmup: Warmup = 200
     bandwidth: float | None = Field(
         None,
         ge=1e-30,
@@ -232,16 +231,3 @@ class OspcaParams(RowParams):
         description="Warm up afresh after this many alarms in a row, to accept a lasting change. 0: never.",
         json_schema_extra=STREAM,
     )
-
-
-def suited_warmup(model: type[Params], rows: int, alpha: float) -> dict[str, int]:
-    """The settings that cut the warm-up to a third of a short stream, as far as the detector can bear it."""
-    allowed = rows // 3
-    to_rank = ceil(1 / alpha)  # the fewest scores among which one can be as rare as alpha
-    wishes: dict[type[Params], dict[str, int]] = {
-        IlofParams: {"warmup": allowed - to_rank},
-        KeadParams: {"window": allowed // 2, "calibration": max(allowed // 2, to_rank)},
-        OspcaParams: {"warmup": allowed},
-    }
-    sizes = {name: max(size, SHORTEST_WARMUP) for name, size in wishes.get(model, {}).items()}
-    return {name: size for name, size in sizes.items() if size < model.model_fields[name].default}

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-import numpy as np
+import pandas as pd
 
 from lad_core.phrases import count
 from lad_core.protocols.figures import Figures, Judgements, backtest_figures
@@ -31,11 +31,13 @@ def telling_signal(track: Track) -> str | None:
 def figures_until(track: Track, row: float) -> list[Figures]:
     """Each contender's, over the rows judged up to this one."""
     parts = [lane.judged[lane.judged["time"] <= row] for lane in track.lanes]
-    columns = {"score": float, "flag": bool, "anomaly": float, "after_gap": bool}
-    return [
-        backtest_figures(Judgements(*(np.array(part[name], kind) for name, kind in columns.items()), None))
-        for part in parts
-    ]
+    return [backtest_figures(_judgements(part)) for part in parts]
+
+
+def _judgements(judged: pd.DataFrame) -> Judgements:
+    scores, anomaly = (judged[name].to_numpy(float) for name in ("score", "anomaly"))
+    flags, after_gap = (judged[name].to_numpy(bool) for name in ("flag", "after_gap"))
+    return Judgements(scores, flags, anomaly, after_gap, seconds=None)
 
 
 def headline(usual: Figures, memory: Figures) -> str:

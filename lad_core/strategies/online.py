@@ -7,7 +7,6 @@ from pydantic import Field
 
 from lad_core.detectors import DETECTORS
 from lad_core.errors import LadError
-from lad_core.online.settings import suited_warmup
 from lad_core.params import Params
 from lad_core.registry import Choice
 
@@ -67,11 +66,3 @@ def check_stream(detectors: Sequence[Choice], strategies: Sequence[Choice], prot
     around = OnlineParams.parse(strategies[0].params, ONLINE)
     if "events" in DETECTORS[detectors[0].name].traits and (around.rolling or around.bursts):
         raise LadError("Rolling features and the burst watch do not apply to events; turn them off.")
-
-
-def suited_settings(detector: str, rows: int, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The `given` settings, and for the rest a warm-up that leaves most of this many rows to be judged."""
-    model = DETECTORS[detector].params
-    alpha = given.get("alpha", model.model_fields["alpha"].default)
-    suited = suited_warmup(model, rows, alpha) if 1e-5 <= alpha <= 1 else {}  # validation names a bad one
-    return {**suited, **given}

@@ -11,7 +11,6 @@ from lad_core.data.spec import DataSpec
 from lad_core.files import digest
 from lad_core.identity import identity
 from lad_core.reading.table import Table
-from lad_core.scenarios.layout import lay_out
 from lad_core.spec import scenario_as_series
 from pages.ui import scenario_cache, session
 from pages.ui.cache import cached
@@ -19,6 +18,7 @@ from pages.ui.data_cache import cached_table
 
 GENERATED, TABLE, EVENTS, SCENARIO = "Generated", "Table", "Event log", "Current scenario"
 ON_DATA_PAGE = "The data on the Data page"
+SMALL = 100_000  # rows, which take a few seconds
 KEPT: dict[str, Any] = {"persist_state": "session"}
 # The detector to show first, and the rolling features that it takes to see the stream's anomalies.
 SUGGESTED = {
@@ -33,10 +33,10 @@ SUGGESTED = {
 class Source:
     key: str  # names the data, whose settings are kept apart from those of other data
     values: dict[str, Any]  # a spec without its detector
-    rows: int
     about: str = ""
     detector: str = "ilof"  # the one to show first
     rolling: int = 0
+    small: bool = True  # and so judged while the page waits
 
 
 def pick_kind() -> str:
@@ -47,16 +47,16 @@ def pick_kind() -> str:
 def generated() -> Source:
     titles = {entry.name: entry.title for entry in catalogue.STREAMS}
     name = st.selectbox("Stream", list(titles), format_func=titles.__getitem__, key="stream-demo", **KEPT)
-    rows, about = len(cached_table(DataSpec(dataset=name)).frame), catalogue.entry(name).summary
-    return Source(name, {"data": {"dataset": name}}, rows, about, *SUGGESTED.get(name, ("ilof", 0)))
+    return Source(
+        name, {"data": {"dataset": name}}, catalogue.entry(name).summary, *SUGGESTED.get(name, ("ilof", 0))
+    )
 
 
 def scenario() -> Source:
     """The page ends here without data."""
     scenario_cache.required_data()
     spec = scenario_cache.scenario_spec()
-    rows = len(lay_out(scenario_cache.cached_scenario(spec)).roles)
-    return Source(digest(identity(spec)), scenario_as_series(spec), rows)
+    return Source(digest(identity(spec)), scenario_as_series(spec))
 
 
 def pick_table(events: bool) -> DataSpec | None:
@@ -108,7 +108,7 @@ def _name_of(stack: list[Any]) -> str:
 def from_table(spec: DataSpec, events: bool) -> Source:
     table, key = cached_table(spec), digest([identity(spec), events])
     data = _column_form(table, spec, events, key).model_dump(exclude_defaults=True)
-    return Source(key, {"data": data}, len(table.frame), detector="scan" if events else "ilof")
+    return Source(key, {"data": data}, detector="scan" if events else "ilof", small=len(table.frame) <= SMALL)
 
 
 def _column_form(table: Table, spec: DataSpec, events: bool, source: str) -> DataSpec:
