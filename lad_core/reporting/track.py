@@ -12,16 +12,21 @@ from lad_core.names import detector_title, learner_title
 from lad_core.protocols.schedule import after_gaps, longest_step
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
+from lad_core.runs.verdict.ranking import Verdict
 
 ON_FAULT, FALSE_ALARM, ALARM = "Alarm on a fault", "False alarm", "Alarm"
 Span = tuple[float, float]  # on the time axis
-_COMPARED = 300  # faults or alarms, to choose the signal by
+MOST_LANES = 6
+LEAD_IN = 0.2  # how much of the history is shown at first, as a share of the judged time
+_COMPARED = 10  # the longest faults or alarms, to choose the signal by
+_SAMPLE, _ROWS_BEFORE = 5000, 50
 
 
 @dataclass(frozen=True)
 class Lane:
     task: Task
     judged: pd.DataFrame  # the series' part of `Results.timeline`
+    zone: str | None
     name: str = ""  # in place of the learner's own
 
     @property
@@ -66,9 +71,10 @@ class Lane:
         faulty, normal = (
             np.diff(np.append(0, np.cumsum(self.labels == label))[self.episodes])[:, 0] for label in (1, 0)
         )
+        zone = f" ({self.zone})" if self.zone else ""
         table = {
-            "Start": times[starts],
-            "End": times[stops - 1],
+            f"Start{zone}": times[starts],
+            f"End{zone}": times[stops - 1],
             "Rows": stops - starts,
             "Highest score": peaks["score"],
             "Outcome": np.select([faulty > 0, normal > 0], [ON_FAULT, FALSE_ALARM], "No label"),
@@ -88,9 +94,13 @@ class Track:
 
     @classmethod
     def of(cls, results: Results, tasks: list[Task], name: str) -> "Track":
-        rows = dict(results.series.parts())[name]
-        lanes = [Lane(task, results.timeline(task).loc[rows.start : rows.stop - 1].copy()) for task in tasks]
-        return cls(results.series, rows, lanes)
+        series = results.series
+        rows = dict(series.parts())[name]
+        lanes = [
+            Lane(task, results.timeline(task).loc[rows.start : rows.stop - 1].copy(), series.zone)
+            for task in tasks
+        ]
+        return cls(series, rows, lanes)
 
     @cached_property
     def at(self) -> np.ndarray:
@@ -101,6 +111,16 @@ class Track:
     @property
     def whole(self) -> Span:
         return float(self.at[0]), float(self.at[-1] if self.at[-1] > self.at[0] else self.at[0] + 1)
+
+    @property
+    def judged_from(self) -> float:
+        return float(self.at[min(self.history, len(self.at) - 1)])
+
+    @property
+    def opening(self) -> Span:
+        """What is shown at first: the judged rows, and the end of the history."""
+        last = self.whole[1]
+        return self.within(self.judged_from - LEAD_IN * (last - self.judged_from), last)
 
     @property
     def history(self) -> int:
@@ -123,17 +143,13 @@ class Track:
         events = runs_of(self.faulty)
         if not len(events) and self.lanes:
             events = self.lanes[0].episodes + self.history
-        events = events[np.argsort(events[:, 0] - events[:, 1], kind="stable")[:_COMPARED]]  # the longest
-        during, before, sample = (
-            numbers.iloc[rows].astype(float).reset_index(drop=True)
-            for rows in (
-                events.sum(axis=1) // 2,
-                np.maximum(events[:, 0] - 1, 0),
-                slice(None, None, len(numbers) // 5000 + 1),
-            )
-        )
-        # Capped, or a column that is nearly always still would win by one spike.
-        moves = ((during - before).abs() / sample.std()).clip(upper=3).mean().fillna(0)
+        spread = numbers.iloc[:: len(numbers) // _SAMPLE + 1].astype(float).std()
+        moves = pd.Series(0.0, numbers.columns)
+        for start, stop in sorted(events, key=lambda event: event[0] - event[1])[:_COMPARED]:
+            during = numbers.iloc[start : min(stop, start + _SAMPLE)].astype(float).mean()
+            before = numbers.iloc[max(start - _ROWS_BEFORE, 0) : start].astype(float).mean()
+            # Capped, or a column that is nearly always still would win by one spike.
+            moves += ((during - before).abs() / spread).clip(upper=3).fillna(0)
         return list(moves.sort_values(ascending=False, kind="stable").index)
 
     def within(self, low: float, high: float) -> Span:
@@ -155,6 +171,14 @@ class Track:
 def lane_title(task: Task) -> str:
     online = task.strategy == "online"
     return detector_title(task.detector) if online else learner_title(task.detector, task.strategy)
+
+
+def first_lanes(results: Results, verdict: Verdict) -> list[Task]:
+    """The verdict's learner, and then the other strategies with its detector."""
+    assert verdict.pick
+    pick = results.find(*verdict.pick)
+    others = results.select(pick.detector, seed=pick.seed, protocol="backtest")
+    return [pick, *(task for task in others if task != pick)][:MOST_LANES]
 
 
 def judged_series(results: Results, task: Task) -> list[str]:
