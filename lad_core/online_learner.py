@@ -39,7 +39,7 @@ class OnlineLearner:
         self.detector: OnlineDetector
         if stream and stream.use == "events":
             unit = clock_of(stream.values.iloc[:, 0]).unit
-            self.detector = row_by_row(detector)(settings.in_units(unit), binned=width == 2)
+            self.detector = row_by_row(detector)(settings.in_units(unit), binned=width == 2, unit=unit)
         else:
             self.detector = row_by_row(detector)(settings)
         self._on_events, self._late = "events" in detector.traits, "late-verdicts" in detector.traits

@@ -58,7 +58,7 @@ def contest_spec(story: Spec, detector: str) -> Spec:
 @cached(12)
 def drawn(results: Results) -> tuple[Track, dict[str, Any]]:
     track = contest_track(results)
-    return track, timeline_chart(track, telling_signal(track))
+    return track, timeline_chart(track, telling_signal(track), track.whole)
 
 
 def show(track: Track, chart: dict[str, Any], played: float) -> None:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from lad_core.detectors import DETECTORS
 from lad_core.export import csv_bytes
 from lad_core.reporting.stream_tables import episodes_of, stream_rows, stream_summary
+from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 from lad_core.spec import Spec
 from lad_core.strategies.online import OnlineParams, stream_experiment
@@ -59,25 +61,34 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def show(results: Results, about: str) -> None:
-    [task], stream = results.backtests, results.series
-    outcome = results.backtest(task)
-    warm_up, *notes = outcome.notes or [""]
-    st.caption(plain(" ".join(filter(None, [results.generated, about, warm_up]))))
-    backtest_figures(results, task)
-    timeline_view(results, [task])
-    with st.container(gap="xxsmall"):
-        for note in (*notes, *stream.notes):
-            st.caption(f":material/info: {plain(note)}")
-
-    def rows() -> Any:
-        return stream_rows(stream, results.timeline(task))
+def summary_row(results: Results, task: Task) -> None:
+    def rows() -> pd.DataFrame:
+        return stream_rows(results.series, results.timeline(task))
 
     files = {
         "Episodes": ("episodes.csv", lambda: csv_bytes(episodes_of(rows()))),
         "Every row": ("rows.csv", lambda: csv_bytes(rows().sort_values("row"))),
     }
-    download_row("Stream", stream_summary(outcome, len(stream.roles))[0], files)
+    download_row("Stream", stream_summary(results.backtest(task), len(results.series.roles))[0], files)
+
+
+def show(results: Results, about: str) -> None:
+    [task], stream = results.backtests, results.series
+    outcome = results.backtest(task)
+    if about := " ".join(filter(None, [results.generated, about])):
+        st.caption(plain(about))
+    if 2 * outcome.figures.rows < len(stream.roles):
+        st.warning(
+            f"Only {outcome.figures.rows:,} of {len(stream.roles):,} rows were judged, and the others "
+            "could raise no alarm. A shorter warm-up, under Settings, leaves more.",
+            icon=":material/hourglass_top:",
+        )
+    backtest_figures(results, task)
+    summary_row(results, task)
+    timeline_view(results, [task])
+    with st.container(gap="xxsmall"):
+        for note in (*outcome.notes, *stream.notes):
+            st.caption(f":material/info: {plain(note)}")
     link_to(results)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaincinv
 
+from lad_core.data.lengths import length_in_words
 from lad_core.errors import LadError
 from lad_core.online.base import Judgement, OnlineDetector, Status
 from lad_core.online.naus import burst_probability, critical_count
@@ -24,14 +25,19 @@ MOST_EVENTS = 10**10  # in one window; the probability loses its digits beyond
 
 
 class Scan(OnlineDetector):
-    """A row is a time, or a time and a count. Say `binned` if the times mark bins of equal width."""
+    """A row is a time, or a time and a count. Say `binned` if the times mark bins of equal width.
 
-    def __init__(self, params: ScanParams | None = None, binned: bool = False) -> None:
+    Where the times stand for dates, `unit` is the seconds in one of theirs.
+    """
+
+    def __init__(
+        self, params: ScanParams | None = None, binned: bool = False, unit: float | None = None
+    ) -> None:
         super().__init__()
         self.params = (params or ScanParams()).in_units(seconds=1)
         self.window = math.nan
         self.count = 0  # in the window that ends at the newest event
-        self._binned = binned
+        self._binned, self._unit = binned, unit
         self._bin = math.inf  # the smallest step in time so far
         self._first = self._now = -math.inf
         self._events: deque[tuple[float, int]] = deque()
@@ -124,8 +130,9 @@ class Scan(OnlineDetector):
         window = min(window, (self.params.horizon or math.inf) / 2, self.params.baseline or math.inf)
         # Whole steps of the clock, so that rounded times do not put more in a window than is expected.
         self._set_window(self._bin * max(round(window / self._bin - 0.49), 1))
+        about = f" (about {length_in_words(self.window * self._unit)})" if self._unit else ""
         self.notes["window"] = (
-            f"The window is {self.window:.6g}, chosen from the first events; "
+            f"The window is {self.window:.6g}{about}, chosen from the first events; "
             "set window to the length of the bursts you look for."
         )
         for time, count in self._events:

@@ -73,5 +73,5 @@ def scoreboard(figures: Figures) -> list[tuple[str, str, str]]:
     caught = f"{figures.events_caught or 0:,} of {figures.events or 0:,}"
     return [
         ("Normal readings flagged", f"{figures.false_alarms or 0:,}", f"{figures.false_alarm_rate or 0:.1%}"),
-        ("Faults caught", caught, f"chance: {figures.events_by_chance or 0:,.1f}"),
+        ("Faults caught", caught, f"random alarms: {figures.events_by_chance or 0:,.1f}"),
     ]

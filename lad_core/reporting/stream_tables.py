@@ -9,6 +9,7 @@ from lad_core.runs.outcome import Backtested
 
 ANSWERS = ("score", "status", "first_status", "threshold", "p_value", "episode")
 EXTRAS = ("count", "critical_count", "burst")
+ROWS_BEFORE = 200
 
 
 def stream_rows(stream: Series, timeline: pd.DataFrame, source: Table | None = None) -> pd.DataFrame:
@@ -41,8 +42,12 @@ def episodes_of(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.groupby("episode").agg(**columns).reset_index().rename(columns={"count": "peak_count"})
 
 
-def rows_per_second(outcome: Backtested, rows: int) -> float:
-    return rows / max(outcome.costs.fit_seconds, 1e-6)
+def departures(stream: Series, position: int) -> pd.DataFrame:
+    """A row's values beside those of the rows before it; first the column that is most spreads away."""
+    rows = stream.values.iloc[max(position - ROWS_BEFORE, 0) : position + 1].astype(float).ffill()
+    value, usual = rows.iloc[-1], rows.iloc[:-1].median()
+    distance = ((value - usual).abs() / rows.iloc[:-1].std()).sort_values(ascending=False, kind="stable")
+    return pd.DataFrame({"Value": value, "Usual": usual}).loc[distance.index].reset_index(names="Column")
 
 
 def stream_summary(outcome: Backtested, rows: int) -> list[str]:
@@ -50,7 +55,7 @@ def stream_summary(outcome: Backtested, rows: int) -> list[str]:
     alarms = count(round(figures.alarm_rate * figures.rows), "alarm")
     lines = [
         f"{count(rows, 'row')}, {figures.rows:,} judged: {alarms} in {count(figures.episodes, 'episode')}. "
-        f"{rows_per_second(outcome, rows):,.0f} rows per second; "
+        f"{rows / max(outcome.costs.fit_seconds, 1e-6):,.0f} rows per second; "
         f"the detector holds {size_text(outcome.costs.memory_bytes)}."
     ]
     if figures.events is not None:

@@ -49,7 +49,8 @@ def lane_data(track: Track, lane: Lane, span: Span) -> Data:
     )
     flagged = judged.iloc[dots]
     alarms = {"at": at[dots], "y": scores[dots], "kind": kinds.array[dots], "position": flagged.index}
-    alarms |= {"when": flagged["time"].astype(str).array, "score": np.nan_to_num(flagged["score"])}
+    when = flagged["time"].astype(str) + (f" {lane.zone}" if lane.zone else "")
+    alarms |= {"when": when.array, "score": np.nan_to_num(flagged["score"])}
     data = {
         "score": thinning.line(at, scores, after_gap, width),
         "threshold": thinning.line(at, thresholds, after_gap, width),

@@ -1,6 +1,6 @@
 """One series of a backtest, with what each learner made of it: all that a Timeline shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -100,6 +100,8 @@ class Track:
             Lane(task, results.timeline(task).loc[rows.start : rows.stop - 1].copy(), series.zone)
             for task in tasks
         ]
+        if series.use == "events":  # their own column is just the time
+            series = replace(series, values=lanes[0].judged["count"].to_frame("Events in the window"))
         return cls(series, rows, lanes)
 
     @cached_property
@@ -130,7 +132,8 @@ class Track:
 
     @cached_property
     def after_gap(self) -> np.ndarray:
-        return after_gaps(self.at, longest_step(self.at[: self.history or None]))
+        quiet = self.series.use == "events"  # a time without events is no gap
+        return after_gaps(self.at, np.inf if quiet else longest_step(self.at[: self.history or None]))
 
     @cached_property
     def faulty(self) -> np.ndarray:

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from lad_core.export import csv_bytes
+from lad_core.reporting.stream_tables import ROWS_BEFORE, departures
 from lad_core.reporting.track import Lane
 from lad_core.runs.explaining import explain_row
 from lad_core.runs.plan import Task
@@ -74,8 +75,12 @@ def why_dialog(results: Results, lane: Lane, position: int, zoom: Callable[[str 
         )
         cause = None
         with showing_errors():
-            if lane.task.strategy == "online":
-                _values(results, position)
+            if results.series.use == "events":
+                st.write(
+                    f"The window held {row['count']:,} events; {row['critical_count']:,} raise an alarm."
+                )
+            elif results.series.use == "stream":
+                cause = _departures(departures(results.series, position))
             else:
                 causes = _causes(results, lane.task, position)
                 _shares(causes, runs.rebuilt(results, lane.task).caveat)
@@ -86,10 +91,14 @@ def why_dialog(results: Results, lane: Lane, position: int, zoom: Callable[[str 
     show()
 
 
-def _values(results: Results, position: int) -> None:
-    values = results.series.values.iloc[position]
-    table = pd.DataFrame({"Column": values.index, "Value": values.map(_written).to_numpy()})
-    st.dataframe(table, hide_index=True, height=min(38 + 35 * len(table), 283), alt="The row's values")
+def _departures(table: pd.DataFrame) -> str:
+    numbers = {name: st.column_config.NumberColumn(format="%.6g") for name in ("Value", "Usual")}
+    height = min(38 + 35 * len(table), 246)
+    st.dataframe(table, hide_index=True, height=height, column_config=numbers, alt="The row's values")
+    st.caption(
+        f"Usual is the median of up to {ROWS_BEFORE} rows before. The most unusual column comes first."
+    )
+    return table["Column"].iloc[0]
 
 
 def _shares(causes: pd.DataFrame, caveat: str | None) -> None:
