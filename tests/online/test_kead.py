@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from lad_core.errors import LadError
 from lad_core.online.base import Status
 from lad_core.online.kead import Kead
-from lad_core.online.kernel_dictionary import KernelDictionary
+from lad_core.online.kernel_dictionary import KernelDictionary, median_bandwidth
 from lad_core.online.settings import KeadParams
 
 
@@ -87,11 +87,29 @@ def test_the_error_shrinks_with_nu(nu, about):
 def test_a_steady_stream_keeps_the_false_alarm_level(features, alpha):
     detector = Kead(KeadParams(alpha=alpha))
     steps = [detector.step(row) for row in np.random.default_rng(0).normal(size=(20_000, features))]
-    assert [step.status == Status.WARMING_UP for step in steps] == [True] * 1000 + [False] * 19_000
-    orange = sum(step.status == Status.ORANGE for step in steps) / 19_000
-    red = sum(step.settled[1] == Status.RED for step in steps if step.settled) / 19_000
+    judged = 20_000 - (200 + round(1 / alpha) - 1)
+    assert [step.status == Status.WARMING_UP for step in steps] == [True] * (20_000 - judged) + [
+        False
+    ] * judged
+    orange = sum(step.status == Status.ORANGE for step in steps) / judged
+    red = sum(step.settled[1] == Status.RED for step in steps if step.settled) / judged
     assert 0.85 * alpha < red <= orange < 1.15 * alpha
     assert all((step.p_value <= alpha) == (step.status == Status.ORANGE) for step in steps)
+
+
+def test_the_level_is_kept_while_the_window_is_still_filling():
+    alarms = []
+    for seed in range(30):
+        detector = Kead(KeadParams(alpha=0.05))
+        steps = [detector.step(row) for row in np.random.default_rng(seed).normal(size=(500, 4))]
+        alarms += [step.status == Status.ORANGE for step in steps[220:]]
+    assert np.mean(alarms) == pytest.approx(0.05, rel=0.2)
+
+
+def test_the_bandwidth_is_half_the_median_distance_between_different_rows():
+    rows = np.random.default_rng(0).integers(4, size=(80, 2)).astype(float)
+    distances = pdist(rows)
+    assert median_bandwidth(rows) == pytest.approx(np.median(distances[distances > 0]) / 2)
 
 
 def test_a_lasting_jump_is_flagged_then_accepted():

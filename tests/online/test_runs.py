@@ -19,12 +19,12 @@ from lad_core.online.ospca import OversamplingPca
 from lad_core.online.settings import OspcaParams
 from lad_core.protocols import schedule
 from lad_core.reading.table import table_from_frame
-from lad_core.reporting.stream_tables import episodes_of, stream_rows
+from lad_core.reporting.stream_tables import departures, episodes_of, stream_rows
 from lad_core.runs.streaming import backtest_stream
-from lad_core.scenarios.layout import lay_out
+from lad_core.scenarios.layout import first_round, lay_out
 from lad_core.scenarios.maker import Maker
 from lad_core.spec import Spec
-from lad_core.strategies.online import stream_experiment, suited_settings
+from lad_core.strategies.online import stream_experiment
 from lad_core.workspace import Workspace
 from pages.ui.stream_sources import SUGGESTED
 
@@ -110,7 +110,7 @@ def test_a_bad_count_is_named_by_its_row():
         run(pd.DataFrame({"time": [1, 2, 3], "count": [3, -4, 5]}), "scan")
 
 
-@pytest.mark.parametrize(("detector", "needs"), [("ilof", 300), ("kead", 1001), ("ospca", 501)])
+@pytest.mark.parametrize(("detector", "needs"), [("ilof", 300), ("kead", 300), ("ospca", 501)])
 def test_a_short_stream_says_how_many_rows_it_takes(detector, needs):
     short = run(readings(needs - 1), detector)
     assert set(short.table["status"]) == {"warming up"}
@@ -139,14 +139,14 @@ def test_how_many_rows_are_handed_over_together_changes_nothing(monkeypatch):
 
 
 def test_the_warm_up_counts_in_no_figure():
-    frame = readings().assign(anomaly=np.isin(np.arange(1300), [100, 700, 1100, 1101, 1250]))
-    frame.loc[[700, 1101], "a"] = 9
+    frame = readings().assign(anomaly=np.isin(np.arange(1300), [100, 250, 1100, 1101, 1250]))
+    frame.loc[[250, 1101], "a"] = 9
     result = run(frame, "kead")
-    judged, figures = result.table[1000:], result.figures
-    assert result.table["score"][500:1000].notna().all()  # scored, and yet not judged
-    assert (figures.rows, figures.events, figures.events_caught, figures.median_delay) == (300, 2, 1, 1)
+    judged, figures = result.table[299:], result.figures
+    assert result.table["score"][200:299].notna().all()  # scored, and yet not judged
+    assert (figures.rows, figures.events, figures.events_caught, figures.median_delay) == (1001, 2, 1, 1)
     assert figures.roc_auc == pytest.approx(roc_auc_score(judged["anomaly"].astype(int), judged["score"]))
-    assert "took 1,000 of 1,300 rows" in result.notes[0]
+    assert "took 299 of 1,300 rows" in result.notes[0]
 
 
 def test_kead_is_measured_by_the_decision_on_arrival_alone():
@@ -154,18 +154,18 @@ def test_kead_is_measured_by_the_decision_on_arrival_alone():
     frame.loc[1100, "a"] = 9
     frame.loc[1200:, ["a", "b"]] += 12  # a lasting change, whose alarms are cleared later
     result = run(frame, "kead")
-    normal = result.table[1000:].query("anomaly == 0")
+    normal = result.table[299:].query("anomaly == 0")
     raised, upheld = (normal["first_status"] == "orange").sum(), (normal["status"] != "normal").sum()
     assert result.figures.false_alarms == raised > upheld
     assert result.figures.median_delay == 0
     assert f"{raised - upheld} of {raised + 1} alarms ended as normal" in result.notes[-1]
 
 
-@pytest.mark.parametrize("detector", ["ilof", "kead", "ospca"])
-def test_a_suited_warm_up_leaves_two_thirds_to_judge_and_a_long_stream_its_defaults(detector):
-    assert run(readings(600), detector, params=suited_settings(detector, 600, {})).figures.rows >= 400
-    assert suited_settings(detector, 3000, {}) == {}
-    assert suited_settings("kead", 600, {"window": 300, "alpha": 0.004})["calibration"] == 250
+def test_an_alarm_is_explained_by_the_column_that_moved_most_for_its_spread():
+    frame = readings(400) * [100, 1]
+    frame.loc[350] = [150, 9]
+    table = departures(run(frame).stream, 350)
+    assert table.to_numpy().tolist() == [[c, frame[c][350], frame[c][150:350].median()] for c in "ba"]
 
 
 def test_unix_times_and_offsets_become_dates_that_name_their_zone():
@@ -246,3 +246,4 @@ def test_a_scenario_as_a_series_brings_fresh_rows_of_each_returning_concept():
     assert rows["regime"].tolist() == regimes.tolist()
     assert (rows["fault"] != "none").tolist() == (series.roles["anomaly"] == 1).tolist()
     np.testing.assert_allclose(lay_out(scenario, "stream").values, rows[list(series.values)])
+    assert first_round(scenario)["history"] == np.flatnonzero(regimes != regimes.shift())[len(scenario.names)]

@@ -129,6 +129,7 @@ def test_the_input_is_not_overwritten(tmp_path):
         ("events/coal.csv", "scan", "timed by 'date'"),
         ("events/BGL_2k.log_structured.csv", "scan", "timed by 'Timestamp'"),
         ("skab/valve1/0.csv", "ilof", "8 features"),
+        ("skab/valve1/0.csv", "kead", "1,147 rows, 848 judged"),
         ("series/nyc_taxi.csv", "kead", "1 feature: 'value'"),
         ("series/machine_temperature_system_failure.csv", "ospca", "mean nothing"),
     ],
