@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import psutil
 from common import parser, show
-from online_results import false_alarms, public_data
+from online_results import false_alarms, public_data, recurring
 from river import anomaly
 from sklearn.neighbors import LocalOutlierFactor
 from threadpoolctl import threadpool_limits
@@ -153,7 +153,8 @@ def growth():
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    parts = {"speed": speed, "long": long_streams, "growth": growth, "false-alarms": false_alarms}
+    parts = {"speed": speed, "long": long_streams, "growth": growth}
+    parts |= {"false-alarms": false_alarms, "recurring": recurring}
     arguments.add_argument("--only", nargs="+", choices=[*parts, "data"], default=[*parts, "data"])
     options = arguments.parse_args()
     with threadpool_limits(1):

@@ -1,6 +1,9 @@
 """What the online detectors find, and their false alarms. `online.py` runs this."""
 
 import json
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -10,10 +13,14 @@ from lad_core.data.spec import DataSpec
 from lad_core.data.stream import make_stream
 from lad_core.detectors import DETECTORS
 from lad_core.reading.table import read_table, table_from_frame
+from lad_core.reporting.recurring import contest_spec, story_spec
 from lad_core.reporting.stream_tables import stream_rows
+from lad_core.runs.results import Results
 from lad_core.runs.streaming import backtest_stream
+from lad_core.scenarios.maker import Maker
 from lad_core.spec import Spec
 from lad_core.strategies.online import stream_experiment
+from lad_core.workspace import Workspace
 
 ROW_DETECTORS = ("ilof", "kead", "ospca")
 HORIZONS, HORIZON = 1_000, 500
@@ -43,11 +50,34 @@ def false_alarms():
             table, kind = table_from_frame(pd.DataFrame(rows)), "correlated" if shared else "independent"
             shares = [run(table, name, alpha=alpha)[0].alarm_rate for alpha in (0.01, 0.05)]
             lines.append((f"{DETECTORS.title(name)}, {features} {kind} features", "50,000 rows", *shares))
+    table = table_from_frame(pd.DataFrame(rng.normal(size=(50_000, 10))))
+    shares = [run(table, "ospca", alpha=alpha, threshold="fixed")[0].alarm_rate for alpha in (0.01, 0.05)]
+    lines.append(("osPCA, threshold=fixed, 10 independent features", "50,000 rows", *shares))
     show(
         "False alarms",
         pd.DataFrame(lines, columns=["detector", "over", "alpha 0.01", "alpha 0.05"]),
         digits=4,
     )
+
+
+def recurring():
+    lines = []
+    for detector, name in product(("ocsvm", "lof"), ("activity", "wind-turbine", "solar")):
+        story = story_spec(name)
+        spec = contest_spec(story, Maker(story.data).scenario(story.scenario, 0), detector)
+        with TemporaryDirectory() as folder:
+            results = Results(Workspace(Path(folder)).run_once(spec, here=True))
+        both = [results.backtest(task).figures for task in results.backtests]
+        lines.append(
+            (
+                name,
+                DETECTORS.title(detector),
+                *(f"{each.false_alarm_rate:.1%}" for each in both),
+                *(f"{each.events_caught} of {each.events} ({each.events_by_chance:.1f})" for each in both),
+            )
+        )
+    columns = map(", ".join, product(("false alarms", "caught (at random)"), ("Naive", "memory")))
+    show("Recurring concepts", pd.DataFrame(lines, columns=["data", "detector", *columns]))
 
 
 def labelled_series(folder, name):
@@ -80,10 +110,11 @@ def public_data(data):
                         figures.roc_auc,
                         f"{figures.false_alarm_rate:.1%}",
                         f"{figures.events_caught:,} of {figures.events:,}",
+                        f"{figures.events_by_chance:,.0f}",
                         f"{figures.median_delay:.0f}" if figures.events_caught else "",
                     )
                 )
-    columns = ["data", "detector", "ROC-AUC", "false alarms", "runs found", "delay, rows"]
+    columns = ["data", "detector", "ROC-AUC", "false alarms", "faults caught", "at random", "delay, rows"]
     show("Rows", pd.DataFrame(lines, columns=columns), digits=2)
 
     coal, log = (read_table([data / "events" / name]) for name in ("coal.csv", "BGL_2k.log_structured.csv"))

@@ -8,20 +8,21 @@ import streamlit as st
 from lad_core.detectors import DETECTORS
 from lad_core.reporting.images import chart_image
 from lad_core.reporting.recurring import (
-    CONTENDERS,
+    BUDGET,
     about_faults,
+    contest_spec,
     contest_track,
     figures_until,
     headline,
     scoreboard,
+    story_spec,
     telling_signal,
 )
 from lad_core.reporting.timeline import timeline_chart
 from lad_core.reporting.timeline_data import played_until
 from lad_core.reporting.track import Track
 from lad_core.runs.results import Results
-from lad_core.scenarios.layout import first_round
-from lad_core.spec import Spec, scenario_as_series
+from lad_core.spec import Spec
 from pages.ui import scenario_cache
 from pages.ui.cache import cached
 from pages.ui.layout import download_row, header
@@ -36,23 +37,19 @@ STORIES = {
     "solar": ("A solar plant", "A solar plant meets five kinds of weather, again and again."),
     OWN: ("Your scenario", "The concepts of your scenario come round again and again."),
 }
-BY_REGIME = {"phi": {"name": "column", "column": "regime"}, "lambda": "same"}
 QUICK_DETECTORS = ["ocsvm", "lof", "knn", "iforest", "copod", "pca"]
-BUDGET = 0.01
 
 
-def story_spec(story: str) -> Spec:
-    if story == OWN:
-        scenario_cache.required_data()
-        return scenario_cache.scenario_spec()
-    return Spec.from_dict({"data": {"dataset": story}, "scenario": BY_REGIME})
+def chosen_spec(story: str) -> Spec:
+    if story != OWN:
+        return story_spec(story)
+    scenario_cache.required_data()
+    return scenario_cache.scenario_spec()
 
 
 @cached(12)
-def contest_spec(story: Spec, detector: str) -> Spec:
-    values = scenario_as_series(story) | {"backtest": first_round(scenario_cache.cached_scenario(story))}
-    learners = {"detectors": [detector], "strategies": list(CONTENDERS), "false_alarm_rate": BUDGET}
-    return Spec.from_dict(values | {"experiment": values["experiment"] | learners})
+def contest(story: Spec, detector: str) -> Spec:
+    return contest_spec(story, scenario_cache.cached_scenario(story), detector)
 
 
 @cached(12)
@@ -104,11 +101,12 @@ with st.expander("How this is measured", icon=":material/straighten:"):
         "- Both learn the normal readings of the first round. After that they see no labels, and are told "
         "neither when the situation changes nor which one it is.\n"
         "- Readings come in periods, several to each stay. A period is judged first, and only then learned.\n"
-        f"- Both may flag {BUDGET:.0%} of normal readings. No reading comes twice."
+        f"- Each sets its threshold to flag {BUDGET:.0%} of readings, going by its own recent scores. "
+        " No reading comes twice."
     )
 
 with stage:
-    results = results_once(contest_spec(story_spec(story), detector), True, "Running both approaches…")
+    results = results_once(contest(chosen_spec(story), detector), True, "Running both approaches…")
     about.caption(plain(f"{STORIES[story][1]} {results.generated or ''}"))
     track, chart = drawn(results)
     with buttons:

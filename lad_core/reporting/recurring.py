@@ -1,4 +1,4 @@
-"""Fig. 1 of Faber et al. in words: two backtests of the same recurring concepts, side by side."""
+"""Fig. 1 of Faber et al.: two backtests of the same recurring concepts, and what to say of them."""
 
 from dataclasses import replace
 
@@ -8,11 +8,28 @@ from lad_core.phrases import count
 from lad_core.protocols.figures import Figures, Judgements, backtest_figures
 from lad_core.reporting.track import Track
 from lad_core.runs.results import Results
+from lad_core.scenarios.layout import first_round
+from lad_core.scenarios.scenario import Scenario
+from lad_core.spec import Spec, scenario_as_series
 
 CONTENDERS = {
     "naive": "Conventional updating: one model, which forgets",
     "concept-memory": "Concept memory: a model for each situation",
 }
+BUDGET = 0.01
+
+
+def story_spec(dataset: str) -> Spec:
+    """Generated data, with its true regimes as concepts."""
+    by_regime = {"phi": {"name": "column", "column": "regime"}, "lambda": "same"}
+    return Spec.from_dict({"data": {"dataset": dataset}, "scenario": by_regime})
+
+
+def contest_spec(story: Spec, scenario: Scenario, detector: str) -> Spec:
+    """`scenario` is the story's."""
+    values = scenario_as_series(story) | {"backtest": first_round(scenario)}
+    learners = {"detectors": [detector], "strategies": list(CONTENDERS), "false_alarm_rate": BUDGET}
+    return Spec.from_dict(values | {"experiment": values["experiment"] | learners})
 
 
 def contest_track(results: Results) -> Track:
@@ -45,7 +62,7 @@ def headline(usual: Figures, memory: Figures) -> str:
     if not usual.rows:
         return "First, both learn each situation once. Watch what happens when one comes back."
     return (
-        f"As situations came back, conventional updating flagged "
+        "As situations came back, conventional updating flagged "
         f"**:orange[{count(usual.false_alarms or 0, 'normal reading')}]**; "
         f"concept memory flagged **:green[{memory.false_alarms or 0:,}]**."
     )
@@ -61,7 +78,7 @@ def about_faults(usual: Figures, memory: Figures) -> str:
     caught = f"{usual.events_caught or 0} of {count(usual.events or 0, 'fault')}"
     return (
         "**An alarm that rings often catches faults by luck.** "
-        f"Conventional updating flags {usual.alarm_rate:.0%} of all readings and “catches” {caught}; "
+        f"Conventional updating flags {usual.alarm_rate:.1%} of all readings and “catches” {caught}; "
         f"as many alarms at random would catch {usual.events_by_chance or 0:.1f}. "
         f"Concept memory flags {memory.alarm_rate:.1%} and catches {memory.events_caught or 0}, "
         f"where luck would catch {memory.events_by_chance or 0:.1f}."

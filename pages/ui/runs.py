@@ -61,6 +61,8 @@ def run_title(run: Run) -> str:
         if manifest.sweep
         else count(len(manifest.tasks), "result")
     )
+    if manifest.tasks[0].strategy == "online":
+        what = f"stream, {detector_title(manifest.tasks[0].detector)}"
     return f"{manifest.name} · {what} · {datetime.fromtimestamp(manifest.created):%d %b %H:%M:%S}"
 
 
