@@ -46,7 +46,7 @@ def answer_lines(
         except LadError as error:
             raise LadError(f"Row {learner.rows + 1:,}: {error}") from None
         if learner.rows > answered:
-            yield [learner.rows, *(None if cell != cell else cell for cell in answer)]  # NaN is left empty
+            yield [learner.rows, *[None if cell != cell else cell for cell in answer]]  # NaN is left empty
         while told < len(learner.detector.notes):  # at once, since the stream may never end
             tell(list(learner.detector.notes.values())[told])
             told += 1

@@ -36,9 +36,10 @@ class PrincipalDirection:
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """1 − |cos| of the angle by which each row turns the direction."""
-        centred, ratio = np.subtract(rows, self.mean, order="C"), self.params.ratio
+        rows, ratio = np.ascontiguousarray(rows), self.params.ratio
         if self.params.form == "online":
-            return _online_scores(centred, self.direction, self.pull, 1 / (self.count * ratio))
+            return _online_scores(rows, self.mean, self.direction, self.pull, 1 / (self.count * ratio))
+        centred = rows - self.mean
         if not self.has_variance:
             return np.zeros(len(rows))
         weight = ratio / (1 + ratio)  # the covariance with the copies, up to a factor that turns nothing
@@ -80,13 +81,16 @@ def _turn(direction: np.ndarray, turned: np.ndarray) -> float:
 
 
 @kernel
-def _online_scores(centred: np.ndarray, direction: np.ndarray, pull: np.ndarray, beta: float) -> np.ndarray:
-    scores, turned = np.zeros(len(centred)), np.empty(len(direction))
+def _online_scores(
+    rows: np.ndarray, mean: np.ndarray, direction: np.ndarray, pull: np.ndarray, beta: float
+) -> np.ndarray:
+    scores, turned = np.zeros(len(rows)), np.empty(len(direction))
     if dot(pull, pull) > 0:
-        for row in range(len(centred)):
-            along = dot(direction, centred[row])
+        for row in range(len(rows)):
+            centred = rows[row] - mean
+            along = dot(direction, centred)
             for i in range(len(turned)):
-                turned[i] = beta * pull[i] + along * centred[row, i]
+                turned[i] = beta * pull[i] + along * centred[i]
             _normalise(turned, turned)
             scores[row] = _turn(direction, turned)
     return scores

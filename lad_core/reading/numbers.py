@@ -1,6 +1,5 @@
 """Numbers as people write them: decimal commas, thousands marks, units and markers for missing values."""
 
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -108,8 +107,10 @@ def parse_numbers(text: pa.Array, decimal: str) -> np.ndarray:
 def parse_number(cell: str, decimal: str | None) -> float:
     """One cell, for rows that arrive singly. A plain one skips the slower rules for whole columns."""
     if decimal != "," or "." not in cell:
-        with suppress(ValueError):
+        try:  # `suppress` would take longer than the parsing
             return float(cell.replace(",", ".") if decimal == "," else cell)
+        except ValueError:
+            pass
     if cell.lower() in ("true", "false"):
         return float(cell.lower() == "true")
     text = bare(pa.array([cell]))
