@@ -10,6 +10,7 @@ from lad_core.reporting.images import chart_image
 from lad_core.reporting.recurring import (
     BUDGET,
     about_faults,
+    about_newcomers,
     contest_spec,
     contest_track,
     figures_until,
@@ -107,8 +108,8 @@ with st.expander("How this is measured", icon=":material/straighten:"):
 
 with stage:
     results = results_once(contest(chosen_spec(story), detector), True, "Running both approaches…")
-    about.caption(plain(f"{STORIES[story][1]} {results.generated or ''}"))
     track, chart = drawn(results)
+    about.caption(plain(f"{STORIES[story][1]} {results.generated or ''} {about_newcomers(track)}"))
     with buttons:
         player.buttons()
     player.show(partial(show, track, chart))

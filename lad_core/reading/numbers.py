@@ -1,6 +1,5 @@
 """Numbers as people write them: decimal commas, thousands marks, units and markers for missing values."""
 
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -45,6 +45,12 @@ def telling_signal(track: Track) -> str | None:
     return next(iter(between.index[between >= 0.95 * between.max()]), None)
 
 
+def about_newcomers(track: Track) -> str:
+    regimes = track.series.roles["regime"]
+    late = regimes.nunique() - regimes[: track.history].nunique()
+    return f"The figures include the first visit of {count(late, 'situation')}, new to both." if late else ""
+
+
 def figures_until(track: Track, row: float) -> list[Figures]:
     """Each contender's, over the rows judged up to this one."""
     parts = [lane.judged[lane.judged["time"] <= row] for lane in track.lanes]

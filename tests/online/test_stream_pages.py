@@ -145,6 +145,15 @@ def test_the_current_scenario_on_both_pages(lad_home):
     assert results.series.roles["regime"].nunique() == 2
 
 
+def test_a_concept_that_first_comes_after_a_return_is_pointed_out():
+    page = open_page(
+        "recurring", {"data": {"dataset": "solar"}, "scenario": {"concepts": 3, "sequence": [0, 1, 0, 2]}}
+    )
+    assert "new to both" not in text(page.caption)
+    choose(page, "Data", "own")
+    assert "first visit of 1 situation, new to both" in text(page.caption)
+
+
 @pytest.mark.parametrize("story", ["activity", "wind-turbine", "solar"])
 def test_each_recurring_story_is_true_and_its_words_are_the_backtests(lad_home, story):
     page = open_page("recurring")
