@@ -2,14 +2,16 @@
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from lad_core.detectors import DETECTORS
 from lad_core.export import csv_bytes
 from lad_core.reporting.stream_tables import episodes_of, stream_rows, stream_summary
+from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 from lad_core.spec import Spec
-from lad_core.strategies.online import OnlineParams, stream_experiment, suited_settings
+from lad_core.strategies.online import OnlineParams, stream_experiment
 from pages.ui import stream_sources as sources
 from pages.ui.forms import params_form
 from pages.ui.layout import download_row, header
@@ -17,8 +19,6 @@ from pages.ui.single_run import link_to, results_once
 from pages.ui.stream_sources import KEPT, Source
 from pages.ui.text import plain
 from pages.ui.timeline_view import backtest_figures, timeline_view
-
-SMALL = 100_000  # rows, which take a few seconds
 
 
 def pick_source(bar: Any) -> Source | None:
@@ -48,39 +48,47 @@ def pick_detector(source: Source) -> dict[str, Any]:
     )
     own = st.session_state.setdefault(f"{key}-{name}", {})
     around = st.session_state.setdefault(f"{key}-around", {"rolling": source.rolling})
-    settings = suited_settings(name, source.rows, given(own))
     with st.popover("Settings", icon=":material/tune:"), st.container(width=520):
         st.caption(DETECTORS[name].summary)
         with st.grid(2):
-            params_form(DETECTORS[name].params, settings, own.__setitem__, f"{key}-{name}", stream=True)
+            params_form(DETECTORS[name].params, given(own), own.__setitem__, f"{key}-{name}", stream=True)
             if not on_events:
                 params_form(OnlineParams, given(around), around.__setitem__, key)
-    return stream_experiment(name, settings, given(around))
+    return stream_experiment(name, given(own), given(around))
 
 
 def given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def show(results: Results, about: str) -> None:
-    [task], stream = results.backtests, results.series
-    outcome = results.backtest(task)
-    warm_up, *notes = outcome.notes or [""]
-    st.caption(plain(" ".join(filter(None, [results.generated, about, warm_up]))))
-    backtest_figures(results, task)
-    timeline_view(results, [task])
-    with st.container(gap="xxsmall"):
-        for note in (*notes, *stream.notes):
-            st.caption(f":material/info: {plain(note)}")
-
-    def rows() -> Any:
-        return stream_rows(stream, results.timeline(task))
+def summary_row(results: Results, task: Task) -> None:
+    def rows() -> pd.DataFrame:
+        return stream_rows(results.series, results.timeline(task))
 
     files = {
         "Episodes": ("episodes.csv", lambda: csv_bytes(episodes_of(rows()))),
         "Every row": ("rows.csv", lambda: csv_bytes(rows().sort_values("row"))),
     }
-    download_row("Stream", stream_summary(outcome, len(stream.roles))[0], files)
+    download_row("Stream", stream_summary(results.backtest(task), len(results.series.roles))[0], files)
+
+
+def show(results: Results, about: str) -> None:
+    [task], stream = results.backtests, results.series
+    outcome = results.backtest(task)
+    if about := " ".join(filter(None, [results.generated, about])):
+        st.caption(plain(about))
+    if 2 * outcome.figures.rows < len(stream.roles):
+        st.warning(
+            f"Only {outcome.figures.rows:,} of {len(stream.roles):,} rows were judged, and the others "
+            "could raise no alarm. A shorter warm-up, under Settings, leaves more.",
+            icon=":material/hourglass_top:",
+        )
+    backtest_figures(results, task)
+    summary_row(results, task)
+    timeline_view(results, [task])
+    with st.container(gap="xxsmall"):
+        for note in (*outcome.notes, *stream.notes):
+            st.caption(f":material/info: {plain(note)}")
     link_to(results)
 
 
@@ -97,4 +105,4 @@ if source is None:
 with bar.container(horizontal=True, vertical_alignment="bottom", width="content"):
     experiment = source.values.get("experiment", {}) | pick_detector(source)
 spec = Spec.from_dict(source.values | {"experiment": experiment})
-show(results_once(spec, source.rows <= SMALL, "Judging each row…"), source.about)
+show(results_once(spec, source.small, "Judging each row…"), source.about)

@@ -49,12 +49,13 @@ def lane_data(track: Track, lane: Lane, span: Span) -> Data:
     )
     flagged = judged.iloc[dots]
     alarms = {"at": at[dots], "y": scores[dots], "kind": kinds.array[dots], "position": flagged.index}
-    alarms |= {"when": flagged["time"].astype(str).array, "score": np.nan_to_num(flagged["score"])}
+    when = flagged["time"].astype(str) + (f" {lane.zone}" if lane.zone else "")
+    alarms |= {"when": when.array, "score": np.nan_to_num(flagged["score"])}
     data = {
         "score": thinning.line(at, scores, after_gap, width),
         "threshold": thinning.line(at, thresholds, after_gap, width),
         "alarms": pd.DataFrame(alarms),
-        "warmup": thinning.spans(at, judged["score"].isna().to_numpy(), after_gap, width),
+        "warmup": thinning.spans(at, judged["threshold"].isna().to_numpy(), after_gap, width),
     }
     if "learned" in lane.judged:
         learned = judged["learned"].to_numpy(float)
