@@ -14,7 +14,7 @@ PAST_ALARMS = 20  # the past is also long enough to hold this many, at the budge
 MOST_OF_PAST = 0.25  # of the past's alarms may come from one period, or one spell of trouble
 ENOUGH_ABOVE = 100  # scores above a level, for its rate to be known
 FEWEST_EPISODES = 5
-CLEARLY_ODD = 1.5  # times as far above the median score as one row in a hundred
+CLEARLY_ODD, NEW_CONCEPT = 1.5, 3.0  # see `_far_above`
 DRIFT = 0.1  # the share of a period's rows, beyond the budget, whose flags tell of a small change
 TROUBLE = 0.25  # the share of its rows that are clearly odd
 LASTING_PERIODS, LASTING_ROWS = 4, 200  # trouble that goes on for both is the new normal
@@ -46,18 +46,25 @@ class Alarms:
         recent, self._window = self._window.extend(scores[:, None], after_gap)
         return np.sort(recent, axis=1)[:, -self.rule[0]]
 
-    def calibrate(self, scores: np.ndarray) -> None:
-        """Take these as scores of normal rows."""
-        if not len(scores):
-            return
-        self._past.append(scores)
+    def begin(self, periods: list[np.ndarray]) -> None:
+        """Set the first threshold from the scores of normal rows in the history's last periods.
+
+        Rows of a concept that was still new are left out: it is known by now, and they would blind it.
+        """
+        periods = [scores for scores in periods if len(scores)]
+        if periods:
+            calm = sorted(periods, key=np.median)[: (len(periods) + 1) // 2]
+            novel = _far_above(np.concatenate(calm), NEW_CONCEPT)
+            self._calibrate([s[s <= novel] if np.mean(s > novel) > DRIFT else s for s in periods])
+
+    def _calibrate(self, periods: list[np.ndarray]) -> None:
+        self._past += periods
         enough = PAST_ALARMS / self.false_alarm_rate
         while len(self._past) > PAST_PERIODS and sum(map(len, self._past[1:])) >= enough:
             del self._past[0]
         past = np.concatenate(self._past)
-        usual, rare = np.median(past), threshold_in_time(past, 0.01)
         self.threshold = threshold_in_time(past, self.false_alarm_rate)
-        self._clearly_odd = max(usual + CLEARLY_ODD * (rare - usual), self.threshold)
+        self._clearly_odd = max(_far_above(past, CLEARLY_ODD), self.threshold)
 
     def admit(self, rows: np.ndarray, scores: np.ndarray, known_normal: bool = False) -> np.ndarray:
         """The rows to learn, now that these have been judged."""
@@ -75,7 +82,7 @@ class Alarms:
                 return spell_rows
             return rows[:0]
         self._trouble = []
-        self.calibrate(self._without_faults(spell_scores))
+        self._calibrate([self._without_faults(spell_scores)])
         if known_normal:
             return rows
         return rows[~odd] if flagged.mean() > self.false_alarm_rate + DRIFT else rows[~flagged]
@@ -93,6 +100,12 @@ def _joined(periods: list[Scored]) -> Scored:
     return np.concatenate(rows), np.concatenate(scores)
 
 
+def _far_above(scores: np.ndarray, times: float) -> float:
+    """So many times as far above the median as one row in a hundred."""
+    usual = float(np.median(scores))
+    return usual + times * (threshold_in_time(scores, 0.01) - usual)
+
+
 def threshold_in_time(scores: np.ndarray, rate: float) -> float:
     """The score that later rows exceed at this rate.
 
@@ -103,5 +116,7 @@ def threshold_in_time(scores: np.ndarray, rate: float) -> float:
     level = threshold(scores, share)
     if not (above := scores > level).any():
         return level
+    excess = scores[above] - level
+    scale = np.minimum(excess, 8 * np.median(excess)).mean()  # one wild score must not blind the learner
     episodes = max(len(runs_of(above)), FEWEST_EPISODES)
-    return float(level + np.mean(scores[above] - level) * episodes * ((share / rate) ** (1 / episodes) - 1))
+    return float(level + scale * episodes * ((share / rate) ** (1 / episodes) - 1))

@@ -39,7 +39,8 @@ class Learner:
     strategy: Strategy
     context: Context | None = None
     alarms: Alarms | None = None
-    _waiting: list[np.ndarray] = field(default_factory=list, init=False)
+    _waiting: list[np.ndarray] = field(default_factory=list, init=False)  # rows of the history
+    _trials: list[np.ndarray] = field(default_factory=list, init=False)  # scores of its last periods
 
     def learn(self, rows: Rows) -> None:
         """Take the rows as normal."""
@@ -60,7 +61,10 @@ class Learner:
         assert self.alarms
         batch, normal = self.advance(period), ~period.keep_out
         if calibrate and (scores := self.score(batch)):
-            self.alarms.calibrate(self.alarms.ruled(scores.values, period.after_gap)[normal])
+            self._trials.append(self.alarms.ruled(scores.values, period.after_gap)[normal])
+        if last:
+            self.alarms.begin(self._trials)
+            self._trials = []
         self._waiting.append(batch.rows[normal])
         # One that will never be updated is also calibrated without updates, on rows long after its fit.
         holds_back = calibrate and not self.strategy.learns_after_history

@@ -24,7 +24,6 @@ def follow_on(rebuilt: Rebuilt, table: Table, features: pd.DataFrame, notes: lis
     times = _times(rebuilt, table)
     if times is None:
         notes.append("The rows have no time, and are taken to follow the run's data in their order.")
-    notes.append("As in the backtest, each period is judged and then learned, on a copy of the learner.")
     parts = []
     for walk, rows in _by_series(rebuilt, table, features, notes):
         own_times = _continued(walk, len(rows)) if times is None else times[rows]

@@ -13,7 +13,7 @@ from lad_core.scenarios.spec import ScenarioSpec
 CYCLES = 3  # of a sequence in which no concept returns
 MOST_VISITS = 60
 VISIT_ROWS = (20, 1_000)  # the fewest and the most
-PERIODS_IN_VISIT = 4
+PERIODS_IN_VISIT = 10
 ANOMALY_SHARE = 0.005  # a scenario's own share is far above that of a real series
 
 

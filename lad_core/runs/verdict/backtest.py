@@ -10,12 +10,12 @@ from lad_core.data.lengths import length_in_words
 from lad_core.names import learner_title
 from lad_core.phrases import count
 from lad_core.runs.results import Results
-from lad_core.runs.verdict.ranking import LEVEL, Kind, Pair, Verdict, compare, listed
+from lad_core.runs.verdict.ranking import LEVEL, Pair, Verdict, compare, listed
 
 FEWEST_BLOCKS = 3
-OVER_BUDGET = (
-    0.03  # a learner whose false alarms exceed the budget by more is passed over, if another's do not
-)
+OVER_BUDGET = 0.03  # by more than this, a learner's false alarms break the promise
+PROMISING = 0.75  # a ROC-AUC that is more likely short of faults than of skill
+CLOSE = 0.05  # in ROC-AUC
 WITHOUT_LABELS = ("temporal", "concept-memory")  # the best in the benchmarks
 
 
@@ -23,11 +23,13 @@ def judge_backtest(results: Results) -> Verdict:
     means = results.backtest_means()
     budget = results.run.experiment.false_alarm_rate
     rates = means["false_alarm_rate"].fillna(means["alarm_rate"])
-    within = rates <= max(budget, rates.min()) + OVER_BUDGET
+    # Without labels the alarms include the faults, so they say nothing against a learner.
+    least = pd.Series([_false_alarm_range(results, pair)[0] for pair in means.index], means.index)
+    within = least <= max(budget, least.min()) + OVER_BUDGET
     if means["roc_auc"].isna().any():
         verdict = _without_faults(means[within], budget)
     else:
-        verdict = _ranked(results, means[within])
+        verdict = _ranked(results, means[within], len(means))
     assert verdict.pick
     row = means.loc[verdict.pick]
     sentences = [*_meaning(results, verdict.pick, row, budget), *verdict.sentences]
@@ -42,48 +44,61 @@ def judge_backtest(results: Results) -> Verdict:
 
 def _without_faults(means: pd.DataFrame, budget: float) -> Verdict:
     pick = WITHOUT_LABELS if WITHOUT_LABELS in means.index else (means["alarm_rate"] - budget).abs().idxmin()
-    why = "No judged row is labelled as a fault, so nothing shows which learner finds faults best."
-    return Verdict("unlabelled", f"No faults to measure with: start with {learner_title(*pick)}", [why], pick)
+    why = "Which learner finds faults best shows only where the judged rows are labelled, and of both kinds."
+    return Verdict("unlabelled", f"Nothing to measure with: start with {learner_title(*pick)}", [why], pick)
 
 
-def _ranked(results: Results, means: pd.DataFrame) -> Verdict:
-    blocks = pd.DataFrame(
-        {pair: _roc_auc_by_block(results, pair, means["roc_auc"][pair]) for pair in means.index}
+def _ranked(results: Results, means: pd.DataFrame, candidates: int) -> Verdict:
+    aucs, faults = means["roc_auc"], count(int(means["events"].iloc[0]), "fault")
+    blocks = pd.DataFrame({pair: _roc_auc_by_block(results, pair, aucs[pair]) for pair in means.index})
+    leader = aucs.idxmax()
+    table = compare(blocks) if len(blocks) >= FEWEST_BLOCKS else None
+    unbeaten = aucs.index if table is None else table.index[table["standing"] != "beaten"]
+    pick = _safest(aucs[unbeaten])
+    name = learner_title(*pick)
+    sentences = [] if pick == leader else [_why_not(leader, aucs[leader])]
+
+    if table is None or _interval(blocks[leader].to_numpy(), candidates)[0] <= 0.5:
+        sentences.insert(0, f"With {faults} after the history, skill cannot be told from luck.")
+        if aucs[leader] < PROMISING:
+            return Verdict(
+                "no-signal", "No learner is clearly better than chance here", sentences, pick, table
+            )
+        return Verdict("undecided", f"Too few faults to be sure: start with {name}", sentences, pick, table)
+    if candidates == 1:
+        return Verdict("alone", f"{name} is the only candidate", [], pick)
+    if len(unbeaten) == 1:
+        beat = f"Over {faults}, it beat the others by more than luck explains."
+        return Verdict("winner", f"Use {name}", [beat] if len(table) > 1 else [], pick, table)
+    if (table["standing"] == "undecided").any():
+        sentences.append(f"It takes more than {faults} to rule out {listed(unbeaten.drop(pick))}.")
+        return Verdict("undecided", f"Use {name}, though it is too early to be sure", sentences, pick, table)
+    sentences.insert(0, f"Over {faults}, {listed(unbeaten)} rank rows about equally well.")
+    return Verdict("tie", f"It is a tie: use {name}", sentences, pick, table)
+
+
+def _safest(aucs: pd.Series) -> Pair:
+    """Of learners that the data cannot tell apart, the one that is most likely to hold up on later data."""
+    strategies = aucs.index.get_level_values(1).str.split().str[0]
+    updated = strategies != "frozen"
+    if not updated.any():
+        return aucs.idxmax()
+    remembering = (strategies == "concept-memory") & (aucs >= aucs[updated].max() - CLOSE)
+    return aucs[remembering if remembering.any() else updated].idxmax()
+
+
+def _why_not(leader: Pair, auc: float) -> str:
+    return (
+        f"{learner_title(*leader)} is ahead ({auc:.2f}), but not clearly, and is less likely to hold up "
+        "when the data changes."
     )
-    leader = means["roc_auc"].idxmax()
-    name, faults = learner_title(*leader), count(int(means["events"][leader]), "fault")
-    if len(blocks) < FEWEST_BLOCKS:
-        few = f"With only {faults} after the history, skill cannot be told from luck."
-        return Verdict("undecided", f"{name} leads, but there are too few faults to be sure", [few], leader)
 
-    table = compare(blocks)
-    low, _ = _interval(blocks[leader].to_numpy(), len(means))
-    if low <= 0.5:
-        why = f"Over {faults}, the leader's ROC-AUC may be as low as {max(low, 0):.2f}; chance has 0.5."
-        return Verdict("no-signal", "No learner is clearly better than chance here", [why], leader, table)
-    if len(table) == 1:
-        return Verdict("alone", f"{name} is the only candidate", [], leader)
 
-    tied, undecided = (table.index[table["standing"] == standing] for standing in ("tied", "undecided"))
-    kind: Kind
-    if len(tied) > 1:
-        # Among learners that rank alike, an operator is best served by the most faults caught.
-        pick = max(tied, key=lambda pair: (means["events_caught"][pair], means["average_precision"][pair]))
-        kind, headline = "tie", f"It is a tie: use {learner_title(*pick)}"
-        sentences = [f"Over {faults}, {listed(tied)} rank rows about equally well; none of them caught more."]
-    elif len(undecided):
-        pick, kind, headline, sentences = (
-            leader,
-            "undecided",
-            f"{name} leads, but it is too early to be sure",
-            [],
-        )
-    else:
-        pick, kind, headline = leader, "winner", f"Use {name}"
-        sentences = [f"Over {faults}, it beat every other candidate by more than luck explains."]
-    if len(undecided):
-        sentences.append(f"More faults are needed to rule out {listed(undecided)}.")
-    return Verdict(kind, headline, sentences, pick, table)
+def _false_alarm_range(results: Results, pair: Pair) -> tuple[float, float]:
+    tasks = results.select(*pair, protocol="backtest")
+    rates = np.mean([results.backtest(task).figures.false_alarm_rate_by_block for task in tasks], axis=0)
+    low, high = _interval(rates) if len(rates) else (0.0, 1.0)
+    return max(low, 0.0), min(high, 1.0)
 
 
 def _roc_auc_by_block(results: Results, pair: Pair, whole: float) -> np.ndarray:
@@ -120,14 +135,11 @@ def _meaning(results: Results, pick: Pair, row: pd.Series, budget: float) -> lis
             f"{count(int(row['events']), 'fault')}{delay}; as many alarms at random would catch "
             f"{row['events_by_chance']:.1f}. Its ROC-AUC is {row['roc_auc']:.2f}."
         )
-    tasks = results.select(*pick, protocol="backtest")
-    low, high = _interval(
-        np.mean([results.backtest(t).figures.false_alarm_rate_by_block for t in tasks], axis=0)
-    )
+    low, high = _false_alarm_range(results, pick)
     often = _how_often(row["false_episodes"], row["false_episodes_per_day"], "false alarm")
     sentences.append(
-        f"Expect it to flag {row['false_alarm_rate']:.1%} of normal rows ({max(low, 0):.1%} to "
-        f"{min(high, 1):.1%}; the budget is {100 * budget:g}%): {often}."
+        f"Expect it to flag {row['false_alarm_rate']:.1%} of normal rows ({low:.1%} to "
+        f"{high:.1%}; the budget is {100 * budget:g}%): {often}."
     )
     return sentences
 
