@@ -19,7 +19,7 @@ from lad_core.runs.verdict import judge
 
 STRATEGIES = ["frozen", "naive", "replay", "cumulative", "concept-memory"]
 # The defaults were chosen on these, and on half of SKAB's files; the others were kept aside.
-DEVELOPMENT = {"omi-1", "omi-2", "omi-3", "machine-1-6", "machine-2-1"}
+DEVELOPMENT = {"omi-1", "omi-2", "omi-3", "omi-4", "machine-1-6", "machine-2-1", "machine-3-3"}
 SKAB_DEVELOPMENT = ("valve1/", "15.csv", *(f"other/{number}.csv" for number in range(1, 8)))
 PEER_ROWS = 8640
 
@@ -102,7 +102,7 @@ def skab_files(data, *folders):
 
 def skab(data):
     files, lines = skab_files(data, "valve1", "valve2", "other"), []
-    for rate in (0.05, 0.01):
+    for rate in (0.05, 0.01, 0.005):
         spec = server_spec(400, None, ["frozen"]) | {"data": {"files": files, "series": "file"}}
         spec["experiment"]["false_alarm_rate"] = rate
         with tempfile.TemporaryDirectory() as folder:
@@ -116,7 +116,7 @@ def skab(data):
         ):
             flags, faulty = part["flag"] == 1, part["anomaly"] == 1
             f1 = 2 * (flags & faulty).sum() / (flags.sum() + faulty.sum())
-            lines.append((f"temporal, {rate:.0%} asked", title, f1, f"{flags[~faulty].mean():.1%}"))
+            lines.append((f"temporal, {100 * rate:g}% asked", title, f1, f"{flags[~faulty].mean():.1%}"))
     lines.append(("the leaderboard's best", "all", 0.78, "13.6%"))
     table = pd.DataFrame(lines, columns=["learner", "files", "F1", "false alarms"])
     show("SKAB: 34 files, the first 400 rows learned, frozen, flags pooled", table)

@@ -82,31 +82,28 @@ class ConceptMemory(Strategy):
         self._segment, shortest = rows[:0], max(SHORTEST_STAY, len(batch.rows) // 8)
         if not self._experts:
             first, rows = np.split(rows, [max(shortest, len(rows) // 2)])
-            self._found(first, batch)
+            self._refresh(0, first, batch)
         while len(rows):
             nearest, stays = place(rows, [expert.sketch for expert in self._experts])
             stays = stays if len(self._experts) < self.params.max_experts else []
             if long := next((stay for stay in stays if stay.stop - stay.start >= shortest), None):
-                self._found(rows[long], batch)
+                self._refresh(len(self._experts), rows[long], batch)
                 rows = np.delete(rows, long, axis=0)
                 continue
             if stays and stays[-1].stop == len(rows):  # it may yet become a long one
                 rows, self._segment = np.split(rows, [stays[-1].start])
-            self._refresh(rows, nearest[: len(rows)], batch)
+            nearest = nearest[: len(rows)]
+            for number in np.unique(nearest).tolist():
+                self._refresh(number, rows[nearest == number], batch)
             return
 
-    def _found(self, rows: np.ndarray, batch: Batch) -> None:
-        self._experts.append(self._stored_expert(len(self._experts), Store.of(rows), batch))
-
-    def _refresh(self, rows: np.ndarray, nearest: np.ndarray, batch: Batch) -> None:
-        for number in np.unique(nearest).tolist():
-            store = self._experts[number].store or Store.of(self._experts[number].sketch.sample)
-            store = store.with_rows(rows[nearest == number], self.rng)
-            self._experts[number] = self._stored_expert(number, store, batch)
-
-    def _stored_expert(self, number: int, store: Store, batch: Batch) -> Expert:
+    def _refresh(self, number: int, rows: np.ndarray, batch: Batch) -> None:
+        """Fit an expert again with these rows added to its store. The next free number founds one."""
+        known = self._experts[number].store if number < len(self._experts) else None
+        store = (known or Store(rows[:0])).with_rows(rows, self.rng)
         sketch = Sketch(store.rows, self.rng, batch.context_columns)
-        return Expert(number, self.models.fit(store.rows), sketch, store.seen, store=store)
+        expert = Expert(number, self.models.fit(store.rows), sketch, len(store.rows), store=store)
+        self._experts[number : number + 1] = [expert]
 
     def _extend_segment(self, rows: np.ndarray) -> None:
         self._segment = np.concatenate([self._segment, rows]) if len(self._segment) else rows

@@ -1,16 +1,14 @@
 """Concept memory's way with a series, whose rows come in order and stay in one concept for a while."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from lad_core.arrays import evenly, runs_of
+from lad_core.arrays import runs_of
 from lad_core.strategies.sketch import Sketch
 
-STORED_ROWS = 3000  # for each expert
-NEWEST_SHARE = 1 / 32  # of a full store, goes to each new period at the least, so that it follows a drift
+STORED_ROWS = 2000  # for each expert
 FAR = 2.0  # radii
 LEAP_ROWS = 4  # within which the distance triples
 SHORTEST_STAY = 24  # rows
@@ -18,20 +16,20 @@ SHORTEST_STAY = 24  # rows
 
 @dataclass(frozen=True)
 class Store:
-    """An even sample of a concept's rows, in their order."""
+    """A sample of a concept's rows, in their order. A row's chance to be in it falls as one over its age.
+
+    So it follows a drift, and yet no stretch of the past is ever quite forgotten.
+    """
 
     rows: np.ndarray
-    seen: int
-
-    @classmethod
-    def of(cls, rows: np.ndarray) -> Self:
-        return cls(evenly(rows, STORED_ROWS), len(rows))
+    ages: np.ndarray = field(default_factory=lambda: np.empty(0))  # in rows of this concept
+    lots: np.ndarray = field(default_factory=lambda: np.empty(0))  # drawn once for each row
 
     def with_rows(self, rows: np.ndarray, rng: np.random.Generator) -> "Store":
-        seen = self.seen + len(rows)
-        new = evenly(rows, int(np.ceil(STORED_ROWS * max(len(rows) / seen, NEWEST_SHARE))))
-        kept = np.sort(rng.permutation(len(self.rows))[: STORED_ROWS - len(new)])
-        return Store(np.concatenate([self.rows[kept], new]), seen)
+        ages = np.append(self.ages, np.zeros(len(rows))) + len(rows)
+        lots = np.append(self.lots, rng.random(len(rows)))
+        kept = np.sort(np.argsort(ages * lots)[:STORED_ROWS])
+        return Store(np.concatenate([self.rows, rows])[kept], ages[kept], lots[kept])
 
 
 def place(rows: np.ndarray, sketches: list[Sketch]) -> tuple[np.ndarray, list[slice]]:

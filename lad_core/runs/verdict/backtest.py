@@ -22,7 +22,6 @@ WITHOUT_LABELS = ("temporal", "concept-memory")  # the best in the benchmarks
 def judge_backtest(results: Results) -> Verdict:
     means = results.backtest_means()
     budget = results.run.experiment.false_alarm_rate
-    rates = means["false_alarm_rate"].fillna(means["alarm_rate"])
     # Without labels the alarms include the faults, so they say nothing against a learner.
     least = pd.Series([_false_alarm_range(results, pair)[0] for pair in means.index], means.index)
     within = least <= max(budget, least.min()) + OVER_BUDGET
@@ -32,13 +31,13 @@ def judge_backtest(results: Results) -> Verdict:
         verdict = _ranked(results, means[within], len(means))
     assert verdict.pick
     row = means.loc[verdict.pick]
-    sentences = [*_meaning(results, verdict.pick, row, budget), *verdict.sentences]
+    rate = _expected_rate(results, verdict.pick, row, budget)
+    sentences = [*_meaning(results, verdict.pick, row, budget, rate), *verdict.sentences]
     if not within.all():
         sentences.append(
             f"Passed over for raising far more alarms than the budget: {listed(means.index[~within])}."
         )
     auc = None if pd.isna(row["roc_auc"]) else float(row["roc_auc"])
-    rate = float(rates[verdict.pick])
     return replace(verdict, sentences=sentences, protocol="backtest", roc_auc=auc, false_alarm_rate=rate)
 
 
@@ -79,11 +78,11 @@ def _ranked(results: Results, means: pd.DataFrame, candidates: int) -> Verdict:
 
 def _safest(aucs: pd.Series) -> Pair:
     """Of learners that the data cannot tell apart, the one that is most likely to hold up on later data."""
-    strategies = aucs.index.get_level_values(1).str.split().str[0]
-    updated = strategies != "frozen"
+    updated = np.array([not _is_frozen(pair) for pair in aucs.index])
     if not updated.any():
         return aucs.idxmax()
-    remembering = (strategies == "concept-memory") & (aucs >= aucs[updated].max() - CLOSE)
+    remembering = aucs.index.get_level_values(1).str.startswith("concept-memory")
+    remembering &= aucs.to_numpy() >= aucs[updated].max() - CLOSE
     return aucs[remembering if remembering.any() else updated].idxmax()
 
 
@@ -94,11 +93,31 @@ def _why_not(leader: Pair, auc: float) -> str:
     )
 
 
-def _false_alarm_range(results: Results, pair: Pair) -> tuple[float, float]:
+def _rates_by_block(results: Results, pair: Pair) -> np.ndarray:
     tasks = results.select(*pair, protocol="backtest")
-    rates = np.mean([results.backtest(task).figures.false_alarm_rate_by_block for task in tasks], axis=0)
+    return np.mean([results.backtest(task).figures.false_alarm_rate_by_block for task in tasks], axis=0)
+
+
+def _false_alarm_range(results: Results, pair: Pair) -> tuple[float, float]:
+    rates = _rates_by_block(results, pair)
     low, high = _interval(rates) if len(rates) else (0.0, 1.0)
     return max(low, 0.0), min(high, 1.0)
+
+
+def _expected_rate(results: Results, pair: Pair, row: pd.Series, budget: float) -> float:
+    """The measured rate, moved towards the budget by at most one standard error.
+
+    The threshold steers for the budget, so a miss that rests on a few stretches is partly luck.
+    """
+    rates = _rates_by_block(results, pair)
+    if len(rates) < FEWEST_BLOCKS:
+        return float(row["false_alarm_rate" if len(rates) else "alarm_rate"])
+    error = 0.0 if _is_frozen(pair) else rates.std(ddof=1) / np.sqrt(len(rates))
+    return float(row["false_alarm_rate"] - np.clip(row["false_alarm_rate"] - budget, -error, error))
+
+
+def _is_frozen(pair: Pair) -> bool:
+    return pair[1].startswith("frozen")
 
 
 def _roc_auc_by_block(results: Results, pair: Pair, whole: float) -> np.ndarray:
@@ -115,7 +134,7 @@ def _interval(values: np.ndarray, candidates: int = 2) -> tuple[float, float]:
     return float(values.mean() - margin), float(values.mean() + margin)
 
 
-def _meaning(results: Results, pick: Pair, row: pd.Series, budget: float) -> list[str]:
+def _meaning(results: Results, pick: Pair, row: pd.Series, budget: float, expected: float) -> list[str]:
     name = learner_title(*pick)
     if pd.isna(row["false_alarm_rate"]):
         often = _how_often(row["episodes"], row["episodes_per_day"], "alarm")
@@ -138,8 +157,8 @@ def _meaning(results: Results, pick: Pair, row: pd.Series, budget: float) -> lis
     low, high = _false_alarm_range(results, pick)
     often = _how_often(row["false_episodes"], row["false_episodes_per_day"], "false alarm")
     sentences.append(
-        f"Expect it to flag {row['false_alarm_rate']:.1%} of normal rows ({low:.1%} to "
-        f"{high:.1%}; the budget is {100 * budget:g}%): {often}."
+        f"It flagged {row['false_alarm_rate']:.1%} of normal rows, at a budget of {100 * budget:g}%: "
+        f"{often}. On later data, expect about {expected:.1%} ({low:.1%} to {high:.1%})."
     )
     return sentences
 
