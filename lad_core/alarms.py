@@ -15,7 +15,7 @@ MOST_OF_PAST = 0.25  # of the past's alarms may come from one period, or one spe
 ENOUGH_ABOVE = 100  # scores above a level, for its rate to be known
 FEWEST_EPISODES = 5
 CLEARLY_ODD, NEW_CONCEPT = 1.5, 3.0  # see `_far_above`
-DRIFT = 0.1  # the share of a period's rows, beyond the budget, whose flags tell of a small change
+DRIFT = 0.1  # the share of a period's rows that are rare
 TROUBLE = 0.25  # the share of its rows that are clearly odd
 LASTING_PERIODS, LASTING_ROWS = 4, 200  # trouble that goes on for both is the new normal
 
@@ -26,13 +26,14 @@ Scored = tuple[np.ndarray, np.ndarray]  # rows, and their scores
 class Alarms:
     """The threshold follows the latest scores, each given before its row was learned.
 
-    Flagged rows are not learned, unless many are flagged and only just. While periods are in trouble they
-    wait. If the trouble passes it was a fault, and they are dropped; if it lasts, they are learned.
+    Rare rows are not learned, unless they are many and not clearly odd: a drift. Periods that are in
+    trouble wait. If the trouble passes it was a fault, and they are dropped; if it lasts, they are learned.
     """
 
     false_alarm_rate: float
     rule: tuple[int, int] = (1, 1)
     threshold: float = field(default=np.inf, init=False)  # until there are scores to set it from
+    _rare: float = field(default=np.inf, init=False)
     _clearly_odd: float = field(default=np.inf, init=False)
     _past: list[np.ndarray] = field(default_factory=list, init=False)
     _too_few: list[Scored] = field(default_factory=list, init=False)
@@ -64,6 +65,7 @@ class Alarms:
             del self._past[0]
         past = np.concatenate(self._past)
         self.threshold = threshold_in_time(past, self.false_alarm_rate)
+        self._rare = max(_far_above(past, 1.0), self.threshold)
         self._clearly_odd = max(_far_above(past, CLEARLY_ODD), self.threshold)
 
     def admit(self, rows: np.ndarray, scores: np.ndarray, known_normal: bool = False) -> np.ndarray:
@@ -75,7 +77,7 @@ class Alarms:
         self._too_few = []
         self._trouble.append((rows, scores))
         spell_rows, spell_scores = _joined(self._trouble)
-        flagged, odd = scores > self.threshold, scores > self._clearly_odd
+        rare, odd = scores > self._rare, scores > self._clearly_odd
         if odd.mean() > TROUBLE:
             if known_normal or (len(self._trouble) >= LASTING_PERIODS and len(spell_rows) >= LASTING_ROWS):
                 self._trouble = []
@@ -85,7 +87,7 @@ class Alarms:
         self._calibrate([self._without_faults(spell_scores)])
         if known_normal:
             return rows
-        return rows[~odd] if flagged.mean() > self.false_alarm_rate + DRIFT else rows[~flagged]
+        return rows[~odd] if rare.mean() > DRIFT else rows[~rare]
 
     def _without_faults(self, scores: np.ndarray) -> np.ndarray:
         """Faults would lift the threshold above the next ones, so only the lowest of many alarms count."""

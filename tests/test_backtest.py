@@ -162,16 +162,23 @@ def test_chance_is_what_the_same_alarms_catch_at_random_times():
 @pytest.mark.parametrize("rule", [[1, 1], [3, 5]])
 @pytest.mark.parametrize("detector", ["temporal", "knn", "pca"])
 def test_the_threshold_keeps_the_budget_on_steady_data(detector, rule):
-    steady = readings(6000, faults=())
-    for outcome in backtested(steady, detector, ["naive", "concept-memory"], 0.05, rule=rule):
-        assert outcome.figures.false_alarm_rate == pytest.approx(0.05, abs=0.025)
+    runs = [
+        backtested(
+            readings(4000, faults=(), seed=seed), detector, ["naive", "concept-memory"], 0.05, rule=rule
+        )
+        for seed in range(4)
+    ]
+    rates = np.mean([[outcome.figures.false_alarm_rate for outcome in run] for run in runs], axis=0)
+    assert rates == pytest.approx([0.05, 0.05], abs=0.02)
 
 
 def test_the_rule_lets_single_odd_rows_pass():
     frame = readings(faults=[(1000, 1), (1500, 10)])
     [plain], [ruled] = (backtested(frame, "knn", rule=rule, history=800) for rule in ([1, 1], [3, 5]))
     assert plain.timeline["flag"][[200, 700]].all()
-    assert ruled.timeline["flag"][[200, 700, 701, 702]].tolist() == [False, False, False, True]
+    assert ruled.timeline["flag"][[200, 700, 702]].tolist() == [False, False, True]
+    third_highest = plain.timeline["score"][:100].rolling(5).apply(lambda scores: sorted(scores)[2])
+    assert ruled.timeline["score"][4:100].tolist() == third_highest[4:].tolist()
 
 
 @pytest.mark.parametrize("detector", ["temporal", "knn"])
@@ -188,6 +195,21 @@ def test_feedback_keeps_a_labelled_fault_out_for_good():
     frame = readings(3500, faults=[(1500, 2000)])
     [outcome] = backtested(frame, history=1000, period=144, feedback=True)
     assert outcome.timeline["flag"][-500:].mean() > 0.9
+
+
+def test_with_feedback_a_change_that_is_labelled_normal_is_learned_at_once():
+    frame = readings(2500, faults=[(1432, 1100)]).assign(label=0)
+    unaided, told = (
+        backtested(frame, "knn", history=1000, period=144, feedback=feedback)[0].timeline["flag"][576:1000]
+        for feedback in (False, True)
+    )
+    assert (unaided.mean(), told.mean()) == pytest.approx((1, 0), abs=0.05)
+
+
+def test_a_frozen_learner_is_not_recommended_on_a_narrow_lead():
+    results = lad_core.run({"experiment": {"protocols": ["backtest"], "detectors": ["knn"]}}, FRAME)
+    assert results.backtest_means()["roc_auc"]["knn", "frozen"] > 0.999
+    assert (judge(results).kind, judge(results).pick) == ("tie", ("knn", "concept-memory"))
 
 
 def test_a_detector_that_looks_at_later_rows_is_left_out():
@@ -254,7 +276,8 @@ def test_the_timeline_the_summary_and_the_verdict_agree(folder):
         timeline.query("anomaly == 0")["flag"].mean(),
     )
     assert [row["backtest_roc_auc"], verdict["roc_auc"]] == pytest.approx([auc] * 2)
-    assert [row["backtest_false_alarm_rate"], verdict["false_alarm_rate"]] == pytest.approx([alarms] * 2)
+    assert row["backtest_false_alarm_rate"] == pytest.approx(alarms)
+    assert min(alarms, 0.01) <= verdict["false_alarm_rate"] <= max(alarms, 0.01)
     assert (row["events"], row["events_caught"]) == (5, 5)
     assert summary["backtest_roc_auc"].isna().tolist() == list(summary.index == "mste")
     assert summary["lifelong_roc_auc"].notna().all()

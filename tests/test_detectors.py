@@ -29,8 +29,20 @@ X = np.random.default_rng(0).normal(size=(100, 3))
 QUERIES = np.random.default_rng(1).normal(size=(40, 3)) * 2
 
 
+BLOCKS = {"temporal": 4, "tcn": 16}  # of their contexts
+
+
+class HeldSteady:
+    """Shows a detector that looks back each row as if it had always been so."""
+
+    def __init__(self, model, blocks):
+        for method in ("fit", "score", "held_out_scores"):
+            setattr(self, method, lambda rows, call=getattr(model, method): call(np.tile(rows, blocks)))  # noqa: B008
+
+
 def fitted(name, rows=X, **params):
     model = detector(name, **params)
+    model = HeldSteady(model, BLOCKS[name]) if name in BLOCKS else model
     model.fit(rows)
     return model
 
@@ -66,12 +78,13 @@ class TestEveryDetector:
         assert np.isfinite(model.held_out_scores(rows)).all()
 
     def test_the_units_of_a_column_do_not_change_the_result(self, name):
+        def matrix(frame):
+            scenario = by_site(frame)
+            features = np.tile(scenario.encoder.transform(scenario.values), BLOCKS.get(name, 1))
+            return r_matrix(strategy("naive", name), scenario.encoded(features))
+
         frame = regimes(2, normal=100)
-        plain, rescaled = (
-            r_matrix(strategy("naive", name), by_site(table).encoded())
-            for table in (frame, frame.assign(x0=frame["x0"] * 1000))
-        )
-        assert rescaled == pytest.approx(plain, abs=0.01)
+        assert matrix(frame.assign(x0=frame["x0"] * 1000)) == pytest.approx(matrix(frame), abs=0.01)
 
     def test_the_threshold_keeps_the_false_alarm_rate(self, name):
         rng = np.random.default_rng(2)

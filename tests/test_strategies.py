@@ -66,7 +66,8 @@ def test_what_a_setting_withholds_cannot_be_read(setting):
     list(evaluate(Learner(None, spy), Feed(SCENARIO, setting, batch_size=100)))
     assert np.array_equal(np.vstack([batch.rows for batch in spy.learned]), np.vstack(TRAIN))
     for batch in [*spy.learned, *spy.scored]:
-        assert [field.name for field in dataclasses.fields(batch)] == ["rows", "concept", "bounded"]
+        shown = [field.name for field in dataclasses.fields(batch)]
+        assert shown == ["rows", "concept", "bounded", "in_time", "context_columns"]
         assert [thing for thing in gc.get_referents(batch) if isinstance(thing, np.ndarray)] == [batch.rows]
         assert batch.rows.base is None
         assert not batch.rows.flags.writeable

@@ -51,7 +51,7 @@ def test_the_pump_station_has_regimes_that_return_and_faults_that_last():
     stays, faults = runs("regime"), runs("fault").query("fault != 'none'")
     assert stays["rows"].min() >= 144
     assert stays["regime"].value_counts().min() >= 3
-    assert (stays.groupby("regime")["index"].min() > len(frame) / 2).sum() == 1
+    assert stays.groupby("regime")["index"].min().max() < len(frame) / 4
     assert (len(faults), faults["rows"].min(), faults["rows"].max()) == (13, 3, 42)
     assert faults["index"].min() > 14 * 144
     for _, rows in frame.groupby("regime"):

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import readings
 
 from lad_core.data import catalogue, dataset
 from lad_core.data.dataset import load_dataset, make_dataset, read_traits, require_anomalies
@@ -183,7 +184,8 @@ def has_time(spec):
     return read_traits(spec).timed
 
 
-def test_has_time_reads_a_file_once_and_follows_its_content(tmp_path, plant, monkeypatch):
+def test_has_time_reads_a_file_once_and_follows_its_content(tmp_path, monkeypatch):
+    plant = readings()
     assert not has_time(stacked(tmp_path, plant.drop(columns="time")))
     spec = stacked(tmp_path, plant)
     assert has_time(spec)
