@@ -33,7 +33,7 @@ class BacktestSpec(Params):
     feedback: bool = Field(
         False,
         title="Feedback",
-        description="Once a period is judged, its labelled anomalies are kept out of the learning.",
+        description="Once a period is judged, its labels say which of its rows are learned.",
     )
     rule: tuple[Count, Count] = Field(
         (1, 1), title="Alarm rule", description="An alarm takes this many odd rows, of that many last ones."
