@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from lad_core.data.lengths import length_in_words
 from lad_core.names import learner_title
 from lad_core.phrases import count
 from lad_core.runs.results import Results
-from lad_core.runs.verdict.ranking import LEVEL, Pair, Verdict, compare, listed
+from lad_core.runs.verdict.ranking import Pair, Verdict, compare, listed, margin
 
 FEWEST_BLOCKS = 3
 OVER_BUDGET = 0.03  # by more than this, a learner's false alarms break the promise
@@ -57,7 +56,7 @@ def _ranked(results: Results, means: pd.DataFrame, candidates: int) -> Verdict:
     name = learner_title(*pick)
     sentences = [] if pick == leader else [_why_not(leader, aucs[leader])]
 
-    if table is None or _interval(blocks[leader].to_numpy(), candidates)[0] <= 0.5:
+    if table is None or aucs[leader] - margin(blocks[leader], candidates) <= 0.5:
         sentences.insert(0, f"With {faults} after the history, skill cannot be told from luck.")
         if aucs[leader] < PROMISING:
             return Verdict(
@@ -100,8 +99,9 @@ def _rates_by_block(results: Results, pair: Pair) -> np.ndarray:
 
 def _false_alarm_range(results: Results, pair: Pair) -> tuple[float, float]:
     rates = _rates_by_block(results, pair)
-    low, high = _interval(rates) if len(rates) else (0.0, 1.0)
-    return max(low, 0.0), min(high, 1.0)
+    if len(rates) < 2:
+        return 0.0, 1.0
+    return max(rates.mean() - margin(rates), 0.0), min(rates.mean() + margin(rates), 1.0)
 
 
 def _expected_rate(results: Results, pair: Pair, row: pd.Series, budget: float) -> float:
@@ -125,13 +125,6 @@ def _roc_auc_by_block(results: Results, pair: Pair, whole: float) -> np.ndarray:
     tasks = results.select(*pair, protocol="backtest")
     without = np.mean([results.backtest(task).figures.roc_auc_without_block for task in tasks], axis=0)
     return whole + (len(without) - 1) * (without.mean() - without) if len(without) else without
-
-
-def _interval(values: np.ndarray, candidates: int = 2) -> tuple[float, float]:
-    """Of their mean. The level is shared among the candidates, as any might have come out in front."""
-    spread = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else 0.0
-    margin = stdtrit(max(len(values) - 1, 1), 1 - LEVEL / max(candidates, 2)) * spread
-    return float(values.mean() - margin), float(values.mean() + margin)
 
 
 def _meaning(results: Results, pick: Pair, row: pd.Series, budget: float, expected: float) -> list[str]:

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from lad_core.names import learner_title
 from lad_core.protocols.spec import Protocol
@@ -44,15 +43,23 @@ class Verdict:
         return {"detector": detector, "strategy": strategy} | {name: getattr(self, name) for name in told}
 
 
+def margin(values: np.ndarray | pd.Series, candidates: int = 2) -> float:
+    """Of their mean. The level is shared among the candidates, as any might have come out in front."""
+    if len(values) < 2:
+        return np.nan
+    from scipy.special import stdtrit  # slow to load, and a run of one seed does without
+
+    error = np.std(values, ddof=1) / np.sqrt(len(values))
+    return float(stdtrit(len(values) - 1, 1 - LEVEL / max(candidates, 2)) * error)
+
+
 def compare(scores: pd.DataFrame) -> pd.DataFrame:
     """Each candidate (a column) against the leader, paired by repeat (a row), best first."""
-    repeats, candidates = scores.shape
     scores = scores[scores.mean().sort_values(ascending=False, kind="stable").index]
     behind = scores.rsub(scores.iloc[:, 0], axis=0)
-    # Any of the candidates might have come out in front, so the level is shared among them all.
-    margin = stdtrit(repeats - 1, 1 - LEVEL / max(candidates, 2)) * behind.std() / np.sqrt(repeats)
+    margins = behind.apply(margin, candidates=len(scores.columns))
     table = pd.DataFrame({"mean": scores.mean(), "behind": behind.mean()})
-    table["low"], table["high"] = table["behind"] - margin, table["behind"] + margin
+    table["low"], table["high"] = table["behind"] - margins, table["behind"] + margins
     beaten = (table["low"] > 0) & (table["behind"] >= TOO_SMALL)
     table["standing"] = np.select([beaten, table["behind"] > TOO_LARGE], ["beaten", "undecided"], "tied")
     return table
