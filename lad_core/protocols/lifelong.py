@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -24,10 +23,10 @@ class Step:
 
 
 def evaluate(learner: Learner, feed: "Feed") -> Iterator[Step]:
-    for batches in feed.training():
+    for step, batches in enumerate(feed.training()):
         for batch in batches:
             learner.learn(batch)
-        scores = feed.score(learner)
+        scores = feed.score(learner, step)
         cells = [
             cell_metrics(each.values, each.flags, concept.anomalous) if each else None
             for each, concept in zip(scores, feed.scenario.concepts, strict=True)
@@ -42,6 +41,8 @@ class Feed:
     scenario: EncodedScenario
     setting: Setting
     batch_size: int = 256
+    regime_rows: int | None = None
+    seed: int = 0
 
     def training(self) -> Iterator[list[Batch]]:
         """The batches of each step. None holds rows of the next step, whose concept must stay unseen."""
@@ -54,23 +55,60 @@ class Feed:
             else:
                 yield [self._batch(rows, concept)]
 
-    def score(self, learner: Learner) -> list[Scores | None]:
-        """The learner's scores of each concept's test rows."""
-        if self.setting != "concept-agnostic":
-            return [self.score_one(learner, concept) for concept in range(len(self.scenario.concepts))]
-        stream = learner.score(self._stream)
-        edges = np.cumsum([0, *(len(concept.test) for concept in self.scenario.concepts)])
-        return [stream[start:end] if stream else None for start, end in pairwise(edges)]
+    def score(self, learner: Learner, step: int) -> list[Scores | None]:
+        """The learner's scores of each concept's test rows, after this step."""
+        scores: dict[int, Scores | None] = {}
+        for company in self._companies(step):
+            scores |= self._score_together(learner, company)
+        return [scores[concept] for concept in sorted(scores)]
 
-    def score_one(self, learner: Learner, concept: int) -> Scores | None:
-        if self.setting == "concept-agnostic":
-            return self.score(learner)[concept]
-        return learner.score(self._batch(self.scenario.concepts[concept].test, concept))
+    def score_one(self, learner: Learner, step: int, concept: int) -> Scores | None:
+        company = next(company for company in self._companies(step) if concept in company)
+        return self._score_together(learner, company)[concept]
 
-    @cached_property
-    def _stream(self) -> Batch:
-        return self._batch(np.concatenate([concept.test for concept in self.scenario.concepts]))
+    @property
+    def in_blocks(self) -> bool:
+        """Whether each concept's test rows come by themselves, and are known to be of one concept."""
+        return self.setting == "concept-aware" or (
+            self.setting == "concept-incremental" and not self.regime_rows
+        )
+
+    def _companies(self, step: int) -> list[list[int]]:
+        """The concepts that are scored together. One still to come never shares a stream with one learned."""
+        concepts, learned = range(len(self.scenario.concepts)), set(self.scenario.sequence[: step + 1])
+        if self.in_blocks:
+            return [[concept] for concept in concepts]
+        return list(filter(None, [sorted(learned), [c for c in concepts if c not in learned]]))
+
+    def _score_together(self, learner: Learner, company: list[int]) -> dict[int, Scores | None]:
+        tests = {concept: self.scenario.concepts[concept].test for concept in company}
+        if self.in_blocks:
+            return {concept: learner.score(self._batch(rows, concept)) for concept, rows in tests.items()}
+        sizes = {concept: len(rows) for concept, rows in tests.items()}
+        order = stream_order(sizes, self.regime_rows, self.seed)
+        stream = learner.score(self._batch(np.concatenate(list(tests.values()))[order]))
+        places, edges = np.argsort(order), pairwise(np.cumsum([0, *sizes.values()]))
+        return {
+            concept: stream[places[start:end]] if stream else None
+            for concept, (start, end) in zip(company, edges, strict=True)
+        }
 
     def _batch(self, rows: np.ndarray, concept: int | None = None) -> Batch:
         told = concept if self.setting == "concept-aware" else None
         return Batch(read_only(rows), told, bounded=concept is not None)
+
+
+def stream_order(sizes: dict[int, int], regime_rows: int | None, seed: int) -> np.ndarray:
+    """The order in which these concepts' rows, laid end to end, arrive: in runs, or else concept by concept.
+
+    Each concept draws its runs, and the moments at which they come, by itself.
+    """
+    if not regime_rows:
+        return np.arange(sum(sizes.values()))
+    moments, turns = [], []
+    for concept, size in sizes.items():
+        rng, spread = np.random.default_rng([seed, 3, concept]), regime_rows // 2
+        ends = np.cumsum(rng.integers(regime_rows - spread, regime_rows + spread + 1, size))
+        turns.append(rng.permutation(size))  # a ready scenario may list its anomalies last
+        moments.append(rng.random(size)[np.searchsorted(ends, turns[-1], side="right")])
+    return np.lexsort((np.concatenate(turns), np.concatenate(moments)))

@@ -52,6 +52,7 @@ class Job:
     strategies: dict[str, Component]
     scenario: Scenario | None
     series: Series | None
+    regime_rows: int | None = None
 
     @classmethod
     def of(cls, spec: Mapping[str, Any], tasks: list[Task], inputs: list[Scenario | Series]) -> "Job":
@@ -64,6 +65,7 @@ class Job:
             {task.key: STRATEGIES[task.strategy_choice.name] for task in tasks},
             next((made for made in inputs if isinstance(made, Scenario)), None),
             next((made for made in inputs if isinstance(made, Series)), None),
+            spec["scenario"].get("regime_rows"),
         )
 
     def run(self, threads: int = 1, report: Report | None = None) -> tuple[str, dict[str, Outcome]]:
@@ -113,7 +115,7 @@ class Job:
     def feed(self, task: Task) -> Feed:
         always_told = "needs-id" in self.strategies[task.key].traits
         setting = "concept-aware" if always_told else self.experiment.setting
-        return Feed(self._encoded, setting, self.experiment.batch_size)
+        return Feed(self._encoded, setting, self.experiment.batch_size, self.regime_rows, task.seed)
 
     @cached_property
     def walks(self) -> list[Walk]:

@@ -54,6 +54,7 @@ def plan(spec: Spec, checksum: str) -> list[Task]:
 def _tasks(spec: Spec, checksum: str, protocol: Protocol, seed: int) -> Iterator[Task]:
     experiment, values = spec.experiment, spec.to_dict()
     data = {key: value for key, value in values["data"].items() if key not in ("files", "scenario")}
+    regime_rows = values["scenario"].pop("regime_rows", None)  # it changes no row, only how they arrive
     series = digest([checksum, data, "in time order" if experiment.use == "experiment" else experiment.use])
     if spec.scenario.as_series:
         series = digest([series, values["scenario"], experiment.seeds[0]])
@@ -61,7 +62,7 @@ def _tasks(spec: Spec, checksum: str, protocol: Protocol, seed: int) -> Iterator
         scenario = digest(
             [checksum, data] if spec.data.scenario else [checksum, data, values["scenario"], seed]
         )
-        settings = [scenario, experiment.setting, experiment.batch_size]
+        settings = [scenario, experiment.setting, experiment.batch_size, *filter(None, [regime_rows])]
     else:
         scenario, settings = None, [series, values["backtest"], spec.scenario.scaling]
     detectors = zip(labels(experiment.detectors), experiment.detectors, strict=True)

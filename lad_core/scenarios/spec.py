@@ -75,6 +75,14 @@ class ScenarioSpec(Params):
         title="Rows per visit",
         description="Empty shares a concept's training rows among its visits, with at least 200 each.",
     )
+    regime_rows: int | None = Field(
+        None,
+        ge=1,
+        le=10**9,
+        title="Rows per regime",
+        description="Test rows come as one stream with no boundaries, in runs of about this many rows of a "
+        "concept; 1 shuffles them. Empty gives them concept by concept.",
+    )
     as_series: bool | None = None  # true: a backtest walks through the visits, and not through the data
 
     def grouping(self) -> "ScenarioSpec":

@@ -29,6 +29,6 @@ class Scores:
     def flags(self) -> np.ndarray:
         return self.values > self.thresholds
 
-    def __getitem__(self, rows: slice) -> "Scores":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Scores":
         experts = None if self.experts is None else self.experts[rows]
         return Scores(self.values[rows], self.thresholds[rows], experts)
