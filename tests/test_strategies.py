@@ -75,7 +75,7 @@ def test_what_a_setting_withholds_cannot_be_read(setting):
         assert batch.bounded == (setting != "concept-agnostic")
     if setting == "concept-agnostic":
         assert {len(batch.rows) for batch in spy.learned} == {100, 60}
-        assert {len(batch.rows) for batch in spy.scored} == {sum(len(c.test) for c in SCENARIO.concepts)}
+        assert {len(batch.rows) for batch in spy.scored} == {300, 600, 900, 1200}  # learned, and to come
 
 
 @given(some.lists(some.integers(200, 900), min_size=1, max_size=5), some.booleans(), some.booleans())
