@@ -22,12 +22,20 @@ def roc_curve(scores: np.ndarray, anomalous: np.ndarray) -> tuple[np.ndarray, np
     return np.append(0, ends + 1 - hits), np.append(0, hits)
 
 
+def roc_auc(scores: np.ndarray, anomalous: np.ndarray) -> float:
+    return _area(*roc_curve(scores, anomalous))
+
+
+def _area(alarms: np.ndarray, hits: np.ndarray) -> float:
+    return float(np.diff(alarms) @ (hits[1:] + hits[:-1]) / (2 * alarms[-1] * hits[-1]))
+
+
 def cell_metrics(scores: np.ndarray, flags: np.ndarray, anomalous: np.ndarray) -> dict[str, float]:
     alarms, hits = roc_curve(scores, anomalous)
     normals, anomalies = alarms[-1], hits[-1]
     caught, flagged = np.count_nonzero(flags & anomalous), np.count_nonzero(flags)
     return {
-        "roc_auc": float(np.diff(alarms) @ (hits[1:] + hits[:-1]) / (2 * normals * anomalies)),
+        "roc_auc": _area(alarms, hits),
         "average_precision": float(np.diff(hits) @ (hits[1:] / (hits + alarms)[1:]) / anomalies),
         "false_alarm_rate": float((flagged - caught) / normals),
         "recall": float(caught / anomalies),

@@ -10,6 +10,9 @@ LIFELONG_TERMS = {
     "Strategy": "How the detector is updated when a new concept arrives.",
     "ROC-AUC": "The chance that an anomaly scores above a normal row: 1 is perfect, 0.5 is a coin toss.",
     "Lifelong": "The average over every concept learned so far, at every stage of learning.",
+    "Placebo": "The placebo is what a learner scores with nothing to find: normal rows are dealt out "
+    "to the concepts in place of the anomalies, and only what lies above it is skill.",
+    "Mixed": "The final learner's ROC-AUC when the test rows of all concepts come shuffled together.",
     "BWT": "Backward transfer: how earlier concepts changed after they were learned. Below 0 is forgetting.",
     "FWT": "Forward transfer: how well concepts are handled before they have been learned.",
     "Forgetting": "How far each concept ends below its own best.",

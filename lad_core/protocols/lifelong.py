@@ -1,6 +1,6 @@
 """The lifelong protocol: learn a concept, score every concept, repeat. Each round is a row of R."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -43,6 +43,7 @@ class Feed:
     batch_size: int = 256
     regime_rows: int | None = None
     seed: int = 0
+    one_stream: bool = False  # as in the paper, whose test rows are not kept apart from later concepts
 
     def training(self) -> Iterator[list[Batch]]:
         """The batches of each step. None holds rows of the next step, whose concept must stay unseen."""
@@ -55,16 +56,19 @@ class Feed:
             else:
                 yield [self._batch(rows, concept)]
 
-    def score(self, learner: Learner, step: int) -> list[Scores | None]:
-        """The learner's scores of each concept's test rows, after this step."""
+    def score(
+        self, learner: Learner, step: int, concepts: Sequence[int] | None = None
+    ) -> list[Scores | None]:
+        """The learner's scores of these concepts' test rows after this step; by default of all."""
+        concepts = range(len(self.scenario.concepts)) if concepts is None else concepts
         scores: dict[int, Scores | None] = {}
         for company in self._companies(step):
-            scores |= self._score_together(learner, company)
-        return [scores[concept] for concept in sorted(scores)]
+            if set(company) & set(concepts):
+                scores |= self._score_together(learner, company)
+        return [scores[concept] for concept in concepts]
 
-    def score_one(self, learner: Learner, step: int, concept: int) -> Scores | None:
-        company = next(company for company in self._companies(step) if concept in company)
-        return self._score_together(learner, company)[concept]
+    def learned(self, step: int) -> list[int]:
+        return sorted(set(self.scenario.sequence[: step + 1]))
 
     @property
     def in_blocks(self) -> bool:
@@ -75,10 +79,12 @@ class Feed:
 
     def _companies(self, step: int) -> list[list[int]]:
         """The concepts that are scored together. One still to come never shares a stream with one learned."""
-        concepts, learned = range(len(self.scenario.concepts)), set(self.scenario.sequence[: step + 1])
+        concepts, learned = range(len(self.scenario.concepts)), self.learned(step)
         if self.in_blocks:
             return [[concept] for concept in concepts]
-        return list(filter(None, [sorted(learned), [c for c in concepts if c not in learned]]))
+        if self.one_stream:
+            return [list(concepts)]
+        return list(filter(None, [learned, [c for c in concepts if c not in learned]]))
 
     def _score_together(self, learner: Learner, company: list[int]) -> dict[int, Scores | None]:
         tests = {concept: self.scenario.concepts[concept].test for concept in company}

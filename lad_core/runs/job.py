@@ -115,7 +115,8 @@ class Job:
     def feed(self, task: Task) -> Feed:
         always_told = "needs-id" in self.strategies[task.key].traits
         setting = "concept-aware" if always_told else self.experiment.setting
-        return Feed(self._encoded, setting, self.experiment.batch_size, self.regime_rows, task.seed)
+        arrival = self.regime_rows, task.seed, self.scaling == "paper"
+        return Feed(self._encoded, setting, self.experiment.batch_size, *arrival)
 
     @cached_property
     def walks(self) -> list[Walk]:

@@ -33,6 +33,8 @@ class Done(Computed):
     matrices: dict[str, Matrix]
     routing: list[list[int]]  # [concept, stretch of its test rows, expert, rows]
     boundaries: list[int]
+    placebo: list[float] = Field(default_factory=list)  # the lifelong ROC-AUC of each deal
+    mixed_roc_auc: float | None = None
 
     @model_validator(mode="after")
     def _has_every_metric(self) -> Self:

@@ -66,7 +66,7 @@ class Rebuilt:
     def test_scores(self, step: int, concept: int) -> Scores | None:
         """The scores behind one cell of R."""
         with using_threads(1):
-            return self.feed.score_one(self.after(step), step, concept)
+            return self.feed.score(self.after(step), step, [concept])[0]
 
     def in_time(self, walk: Walk, periods: int | None = None) -> Learner:
         """A series' learner after its history and this many periods; by default after all."""

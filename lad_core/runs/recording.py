@@ -8,6 +8,7 @@ import pandas as pd
 
 from lad_core.metrics import CELL_METRICS
 from lad_core.protocols.backtest import Judged, Walk, judge_periods, learn_history
+from lad_core.protocols.controls import PlaceboTrial, mixed_roc_auc
 from lad_core.protocols.figures import Judgements, backtest_figures
 from lad_core.protocols.lifelong import Feed, Step, evaluate
 from lad_core.protocols.schedule import describe_schedules
@@ -27,15 +28,22 @@ Recording = Generator[SoFar, None, Outcome]
 
 def record_lifelong(learner: MeteredLearner, feed: Feed) -> Recording:
     matrices: dict[str, Matrix] = {metric: [] for metric in CELL_METRICS}
-    scoring = [0.0]
-    for step in evaluate(learner, feed):
+    placebo, scored_before = PlaceboTrial(feed), 0.0
+    for number, step in enumerate(evaluate(learner, feed)):
         for metric, rows in matrices.items():
             rows.append([cell[metric] if cell else None for cell in step.cells])
-        scoring.append(learner.meter.seconds("score"))
+        score_seconds = learner.meter.seconds("score") - scored_before
+        placebo.follow(learner, number, step)
+        scored_before = learner.meter.seconds("score")
         yield SoFar(len(matrices["roc_auc"]) / len(feed.scenario.sequence), matrices["roc_auc"])
-    costs = _costs(learner).model_copy(update={"score_seconds": scoring[-1] - scoring[-2]})
+    costs = _costs(learner).model_copy(update={"score_seconds": score_seconds})
     return Done(
-        costs=costs, matrices=matrices, routing=_routing(step), boundaries=learner.strategy.boundaries
+        costs=costs,
+        matrices=matrices,
+        routing=_routing(step),
+        boundaries=learner.strategy.boundaries,
+        placebo=placebo.lifelong(),
+        mixed_roc_auc=mixed_roc_auc(learner, feed, step),
     )
 
 

@@ -1,6 +1,7 @@
 """A run's finished tasks as tables."""
 
 import warnings
+from contextlib import suppress
 from functools import cached_property
 from typing import cast
 
@@ -17,9 +18,10 @@ from lad_core.runs.outcome import Backtested, Costs, Done, Failed, LeftOut
 from lad_core.runs.plan import Task
 from lad_core.runs.rebuilt import Rebuilt
 from lad_core.runs.scoring import score_frame
-from lad_core.runs.store import Run, reading
+from lad_core.runs.store import Damaged, Run, reading
 
 COSTS = list(Costs.model_fields)
+CONTROLS = ["mixed_roc_auc", "placebo_roc_auc"]
 IDENTITY = ["detector", "strategy", "seed"]
 # The backtest's figures in the summary, and their names there.
 IN_SUMMARY = {name: f"backtest_{name}" for name in ("roc_auc", "average_precision", "false_alarm_rate")}
@@ -130,14 +132,26 @@ class Results:
         return self._figures[task.key, metric]
 
     def lifelong(self, metric: str = "roc_auc") -> pd.DataFrame:
-        """Each task's figures and costs."""
+        """Each task's figures and costs. Only ROC-AUC has the mixed and the placebo figure."""
         rows = [
             {key: getattr(task, key) for key in IDENTITY}
             | self.figures(task, metric)
             | self.outcome(task).costs.model_dump()
+            | (self._controls(task) if metric == "roc_auc" else {})
             for task in self.tasks
         ]
-        return pd.DataFrame(rows, columns=[*IDENTITY, "lifelong", "bwt", "fwt", "forgetting", *COSTS])
+        columns = [*IDENTITY, "lifelong", "bwt", "fwt", "forgetting", *CONTROLS, *COSTS]
+        return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(CONTROLS, float))
+
+    def test_rows(self, task: Task) -> np.ndarray | None:
+        """Each concept's count of normal test rows and of anomalies; None if the run has lost its rows."""
+        with suppress(Damaged), reading(self.run.folder):
+            roles = pd.read_parquet(
+                self.run.input_paths(task.inputs[0])[1], columns=["concept", "train", "anomalous"]
+            )
+            test = roles[~roles["train"]]
+            return np.bincount(2 * test["concept"] + test["anomalous"]).reshape(-1, 2)
+        return None
 
     def backtest_figures(self) -> pd.DataFrame:
         """Each backtest's figures and costs."""
@@ -220,6 +234,11 @@ class Results:
         if rebuilt.caveat:
             warnings.warn(rebuilt.caveat, stacklevel=2)
         return score_frame(rebuilt, rows)
+
+    def _controls(self, task: Task) -> dict[str, float | None]:
+        done = self.outcome(task)
+        placebo = float(np.mean(done.placebo)) if done.placebo else None
+        return {"mixed_roc_auc": done.mixed_roc_auc, "placebo_roc_auc": placebo}
 
     def _summarise(self, task: Task, metric: str) -> dict[str, float]:
         return lifelong_metrics(

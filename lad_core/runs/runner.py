@@ -150,7 +150,7 @@ def _ready_inputs(
                 raise LadError("The data has changed since this run began; start a new run.")
             maker = maker or Maker(spec.data)
             if key != run.series_key:
-                made = maker.scenario(spec.scenario, seed)
+                made = maker.scenario(spec.scenario, seed, placebo=True)
             elif spec.scenario.as_series:
                 made = maker.laid_out(spec.scenario, spec.experiment.seeds[0], spec.experiment.use)
             else:

@@ -1,6 +1,7 @@
 """From a data set to a scenario: pair the groups up, then cap, split, order and encode them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,14 @@ from lad_core.data.dataset import Dataset
 from lad_core.encoding import Encoder
 from lad_core.scenarios import GAMMAS
 from lad_core.scenarios.concepts import USABLE_ANOMALIES, Pair, Pairing, pair_up
+from lad_core.scenarios.placebo import with_stand_ins
 from lad_core.scenarios.scenario import FEWEST_TRAINING_ROWS, Scenario
 from lad_core.scenarios.sequence import learning_order, plan_visits
 from lad_core.scenarios.spec import ScenarioSpec
 
 
 def build_scenario(
-    dataset: Dataset, spec: ScenarioSpec, seed: int, pairing: Pairing | None = None
+    dataset: Dataset, spec: ScenarioSpec, seed: int, pairing: Pairing | None = None, placebo: bool = False
 ) -> Scenario:
     """`pairing` saves the clustering where only later choices have changed."""
     pairing = pairing or pair_up(dataset, spec, seed)
@@ -31,6 +33,9 @@ def build_scenario(
     roles["concept"] = np.repeat([place for place, _, _ in parts], sizes)
     roles["train"] = np.repeat([train for _, train, _ in parts], sizes)
     roles["anomalous"] = dataset.anomalous[used]
+    if placebo:
+        ordered = replace(pairing, pairs=[pairing.pairs[c] for c in order])
+        roles = with_stand_ins(roles, used, dataset, ordered, spec, seed)
 
     features = dataset.frame[dataset.features]
     values = features.iloc[used].reset_index(drop=True)

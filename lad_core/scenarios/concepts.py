@@ -78,7 +78,7 @@ def most_concepts(dataset: Dataset) -> tuple[int, str]:
 
 def pair_up(dataset: Dataset, spec: ScenarioSpec, seed: int) -> Pairing:
     require_anomalies(dataset)
-    phi, gamma, pairer = PHIS[spec.phi.name], GAMMAS[spec.gamma.name], LAMBDAS[spec.lambda_.name]
+    phi, pairer = PHIS[spec.phi.name], LAMBDAS[spec.lambda_.name]
     most, reason = most_concepts(dataset)
     count = spec.concepts or max(1, min(DEFAULT_COUNT, most))
     if count > most:
@@ -111,15 +111,23 @@ def pair_up(dataset: Dataset, spec: ScenarioSpec, seed: int) -> Pairing:
         if len(pairs) > len(anomalies.positions):
             raise LadError(f"The data {reason}, too few for {len(pairs)} concepts; ask for at most {most}.")
 
-        groups = gamma.load()(anomalies, len(pairs), spec.gamma.parsed(GAMMAS), gamma_seed)
-        if "given" not in gamma.traits:
-            groups = _fill_up(groups, anomalies.points, len(pairs), USABLE_ANOMALIES, "anomalies", notes)
-    kinds = _one_each([members for _, members in _members(anomalies, groups)], len(pairs), gamma_seed, notes)
-    centres = [_centres(points, part) for part in ([pair.normal for pair in pairs], kinds)]
-    chosen = pairer.load()(*centres, spec.lambda_.parsed(LAMBDAS), lambda_seed)
+        kinds = group_anomalies(anomalies, len(pairs), spec, gamma_seed, notes)
+    both = [centres(points, part) for part in ([pair.normal for pair in pairs], kinds)]
+    chosen = pairer.load()(*both, spec.lambda_.parsed(LAMBDAS), lambda_seed)
     return Pairing(
         [replace(pair, anomalies=kinds[k]) for pair, k in zip(pairs, chosen, strict=True)], points, notes
     )
+
+
+def group_anomalies(
+    rows: Rows, count: int, spec: ScenarioSpec, seed: int, notes: list[str]
+) -> list[np.ndarray]:
+    """γ: exactly `count` groups, as positions in the data set."""
+    gamma = GAMMAS[spec.gamma.name]
+    groups = gamma.load()(rows, count, spec.gamma.parsed(GAMMAS), seed)
+    if "given" not in gamma.traits:
+        groups = _fill_up(groups, rows.points, count, USABLE_ANOMALIES, "anomalies", notes)
+    return _one_each([members for _, members in _members(rows, groups)], count, seed, notes)
 
 
 def _members(rows: Rows, groups: Groups) -> list[tuple[str, np.ndarray]]:
@@ -129,7 +137,7 @@ def _members(rows: Rows, groups: Groups) -> list[tuple[str, np.ndarray]]:
     return list(zip(groups.names or [f"C{group + 1}" for group in range(count)], parts, strict=True))
 
 
-def _centres(points: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
+def centres(points: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
     return np.array([points[members].mean(axis=0, dtype=np.float64) for members in groups])
 
 

@@ -25,10 +25,10 @@ class Maker:
         self._data = data
         self._table = table or open_table(data)
 
-    def scenario(self, spec: ScenarioSpec, seed: int) -> Scenario:
+    def scenario(self, spec: ScenarioSpec, seed: int, placebo: bool = False) -> Scenario:
         if is_ready(self._data):
             return from_table(self._table.frame)
-        return build_scenario(self._dataset, spec, seed)
+        return build_scenario(self._dataset, spec, seed, placebo=placebo)
 
     def series(self, use: Use = "experiment") -> Series:
         if use != "experiment":

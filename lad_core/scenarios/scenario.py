@@ -11,6 +11,7 @@ from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 
 FEWEST_TRAINING_ROWS = 5
+STAND_IN = "stand_in_"  # with a deal's number, a column of `roles`; see placebo.py
 
 
 def check_size(concepts: int, steps: int) -> None:
@@ -30,12 +31,21 @@ class Concept:
 
 
 @dataclass(frozen=True)
+class Placebo:
+    """A concept's test rows with normal rows in place of its anomalies. Both arrays have a row per deal."""
+
+    rows: np.ndarray  # positions in all concepts' test rows, laid end to end
+    stands_in: np.ndarray
+
+
+@dataclass(frozen=True)
 class EncodedScenario:
     """A scenario as a learner's encoder sees it: arrays alone."""
 
     concepts: list[Concept]
     sequence: list[int]  # the concept of each step
     visits: list[np.ndarray]  # each step's positions in its concept's training rows
+    placebos: list[Placebo] = field(default_factory=list)  # one for each concept, or none
 
     def training_rows(self, step: int) -> np.ndarray:
         return self.concepts[self.sequence[step]].train[self.visits[step]]
@@ -97,4 +107,17 @@ class Scenario:
                     name, rows[self.positions(concept, train=True)], read_only(rows[test]), anomalous[test]
                 )
             )
-        return EncodedScenario(concepts, self.sequence, self.visits)
+        return EncodedScenario(concepts, self.sequence, self.visits, self._placebos())
+
+    def _placebos(self) -> list[Placebo]:
+        deals = self.roles.filter(like=STAND_IN).to_numpy().T
+        if not len(deals):
+            return []
+        tests = [self.positions(concept, train=False) for concept in range(len(self.names))]
+        place = np.zeros(len(self.roles), int)
+        place[np.concatenate(tests)] = np.arange(sum(map(len, tests)))
+        anomalous, placebos = self.roles["anomalous"].to_numpy(), []
+        for test in tests:
+            dealt = np.array([test[deal[test] >= 0] for deal in deals])
+            placebos.append(Placebo(place[np.take_along_axis(deals, dealt, axis=1)], anomalous[dealt]))
+        return placebos

@@ -1,88 +1,130 @@
-"""The verdict of the lifelong protocol, whose uncertainty comes from the seeds."""
+"""The verdict of the lifelong protocol: is there anything to find, and then, over the seeds, who finds it."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from lad_core.names import detector_title, learner_title
+from lad_core.names import GLOSSARY, detector_title, learner_title
 from lad_core.runs.results import Results
-from lad_core.runs.verdict.ranking import TOO_LARGE, Kind, Pair, Verdict, compare, listed
+from lad_core.runs.verdict.floor import coin_toss, placebo
+from lad_core.runs.verdict.ranking import TOO_LARGE, TOO_SMALL, Pair, Verdict, compare, listed
 from lad_core.strategies import STRATEGIES
+
+PAIR = ["detector", "strategy"]
 
 
 def judge_lifelong(results: Results) -> Verdict:
-    verdict = _ranked(results)
-    if verdict.pick is None:
-        return verdict
-    tasks = results.select(*verdict.pick)
-    auc, alarms = (
-        float(np.mean([results.figures(task, metric)["lifelong"] for task in tasks]))
-        for metric in ("roc_auc", "false_alarm_rate")
-    )
-    return replace(verdict, roc_auc=auc, false_alarm_rate=alarms)
-
-
-def _ranked(results: Results) -> Verdict:
-    rows = results.lifelong()
+    rows = results.lifelong().assign(alarms=results.lifelong("false_alarm_rate")["lifelong"])
+    means = rows.groupby(PAIR, sort=False).mean()
     if results.run.experiment.setting != "concept-aware":
         told = {component.name for component in STRATEGIES if "needs-id" in component.traits}
         rows = rows[np.array([task.strategy_choice.name not in told for task in results.tasks], dtype=bool)]
-    scores = rows.pivot_table("lifelong", "seed", ["detector", "strategy"], sort=False).dropna()
+    scores = rows.pivot_table("lifelong", "seed", PAIR, sort=False).dropna()
     if scores.empty:
         advice = "MSTE must be told the concept, which this setting withholds. Add Concept memory or Replay."
         return Verdict("none", "Nothing to recommend yet", [advice] if results.tasks and rows.empty else [])
 
+    no_signal = _no_signal(results, scores.mean().idxmax(), means, len(scores.columns))
+    verdict = no_signal or _ranked(scores, means["fit_seconds"] + means["score_seconds"])
+    assert verdict.pick
+    expected = means.loc[verdict.pick]
+    if not no_signal:
+        verdict = replace(verdict, sentences=[*verdict.sentences, *_meaning(verdict.pick, means)])
+        verdict = _with_rows_mixed(results, verdict, rows.pivot_table("mixed_roc_auc", "seed", PAIR).dropna())
+    return replace(verdict, roc_auc=float(expected["lifelong"]), false_alarm_rate=float(expected["alarms"]))
+
+
+def _no_signal(results: Results, leader: Pair, means: pd.DataFrame, candidates: int) -> Verdict | None:
+    tasks, auc = results.select(*leader), means.loc[leader, "lifelong"]
+    coin, floor = coin_toss(results, tasks, candidates), placebo(results, tasks, candidates)
+    if auc <= coin.by_luck:
+        headline = "No learner is clearly better than chance here"
+        why = [
+            f"A coin toss gets 50%, and with this many test rows up to {coin.by_luck:.0%} by luck.",
+            "Check the label and the features, or try other detectors or more labelled anomalies.",
+        ]
+    elif floor and auc <= floor.by_luck:
+        headline = "No learner is clearly better than its placebo"
+        why = [
+            f"Its placebo gets {floor.value:.0%}, and up to {floor.by_luck:.0%} by luck.",
+            GLOSSARY["Placebo"],
+            "Pairing at random rewards telling the concepts apart: the variant CC is the sharper test."
+            if results.run.manifest.spec["scenario"]["lambda"]["name"] == "random"
+            else "Check the label and the features.",
+        ]
+    else:
+        return None
+    lead = f"In front is {learner_title(*leader)}, which ranks an anomaly above a normal row"
+    return Verdict("no-signal", headline, [f"{lead} {auc:.0%} of the time.", *why], leader)
+
+
+def _ranked(scores: pd.DataFrame, seconds: pd.Series) -> Verdict:
     table = compare(scores)
     leader, seeds = table.index[0], len(scores)
     name = learner_title(*leader)
     if len(table) == 1:
         alone = "Add detectors or strategies to see whether another does better."
-        return Verdict("alone", f"{name} is the only candidate", [*_meaning(results, leader), alone], leader)
+        return Verdict("alone", f"{name} is the only candidate", [alone], leader)
     if seeds == 1:
         lead = f"{name} is in front, but a single repeat cannot tell skill from luck. Run more seeds."
-        return Verdict(
-            "one-seed", "One seed cannot tell which is best", [lead, *_meaning(results, leader)], leader
-        )
+        return Verdict("one-seed", "One seed cannot tell which is best", [lead], leader)
 
-    tied, undecided = (table.index[table["standing"] == standing] for standing in ("tied", "undecided"))
-    kind: Kind
-    if len(tied) > 1:
-        seconds = (
-            (rows["fit_seconds"] + rows["score_seconds"]).groupby([rows["detector"], rows["strategy"]]).mean()
-        )
-        pick = min(tied, key=seconds.__getitem__)
-        kind, headline = "tie", f"It is a tie: use {learner_title(*pick)}, the cheapest"
-        sentences = [f"Over {seeds} seeds, no difference that matters was found among {listed(tied)}."]
-    elif len(undecided):
-        pick, kind, headline, sentences = (
-            leader,
-            "undecided",
-            f"{name} leads, but it is too early to be sure",
-            [],
-        )
-    else:
-        pick, kind, headline, second = leader, "winner", f"Use {name}", table.iloc[1]
-        sentences = [
-            f"It beat every other candidate over {seeds} seeds. The runner-up, "
-            f"{learner_title(*table.index[1])}, is {second['behind']:.3f} behind "
-            f"(between {second['low']:.3f} and {second['high']:.3f})."
-        ]
-    if len(undecided):
-        sentences.append(f"More seeds are needed to rule out {listed(undecided)}.")
-    if not scores.std().any():
-        sentences.append("The seeds changed nothing here, so this holds for this one scenario only.")
-    return Verdict(kind, headline, [*sentences, *_meaning(results, pick)], pick, table)
-
-
-def _meaning(results: Results, pick: Pair) -> list[str]:
-    auc, alarms = (
-        results.lifelong(metric).groupby(["detector", "strategy"])["lifelong"].mean()
-        for metric in ("roc_auc", "false_alarm_rate")
+    unbeaten = table.index[table["standing"] != "beaten"]
+    if (table["standing"] == "undecided").any():
+        more = f"More seeds are needed to rule out {listed(unbeaten.drop(leader))}."
+        return Verdict("undecided", f"{name} leads, but it is too early to be sure", [more], leader, table)
+    fixed = (
+        []
+        if scores.std().any()
+        else ["The seeds changed nothing here, so this holds for this one scenario only."]
     )
+    if len(unbeaten) > 1:
+        pick = min(unbeaten, key=seconds.__getitem__)
+        tie = f"Over {seeds} seeds, {listed(unbeaten)} differ by less than {TOO_LARGE}, too little to matter."
+        return Verdict(
+            "tie", f"It is a tie: use {learner_title(*pick)}, the cheapest", [tie, *fixed], pick, table
+        )
+    second = table.iloc[1]
+    beat = (
+        f"It beat every other candidate over {seeds} seeds. The runner-up, {learner_title(*table.index[1])}, "
+        f"is {second['behind']:.3f} behind (between {second['low']:.3f} and {second['high']:.3f})."
+    )
+    return Verdict("winner", f"Use {name}", [beat, *fixed], leader, table)
+
+
+def _with_rows_mixed(results: Results, verdict: Verdict, mixed: pd.DataFrame) -> Verdict:
+    """Adds the pick's figure on shuffled rows, and the better choice for those if there is one."""
+    pick = verdict.pick
+    if pick is None or pick not in mixed.columns or mixed.empty:
+        return verdict
+    table = compare(mixed)
+    own, best = table.loc[pick], table.index[0]
+    sentence = (
+        f"With the rows of all concepts shuffled together, {learner_title(*pick)} ends at {own['mean']:.0%}"
+    )
+    in_order = np.mean([results.matrix(task)[-1] for task in results.select(*pick)])
+    if own["behind"] <= TOO_LARGE or in_order - own["mean"] < TOO_SMALL:
+        return replace(verdict, sentences=[*verdict.sentences, f"{sentence}."])
+    sure, rival = own["standing"] == "beaten", learner_title(*best)
+    sentence += (
+        f" and {rival} at {table['mean'].iloc[0]:.0%}, so the better choice "
+        f"{'depends' if sure else 'may depend'} on the order in which your rows come."
+    )
+    headline = verdict.headline
+    if sure and verdict.kind in ("winner", "tie"):
+        headline += f"; but {rival} if concepts come mixed"
+    return replace(verdict, headline=headline, sentences=[*verdict.sentences, sentence])
+
+
+def _meaning(pick: Pair, means: pd.DataFrame) -> list[str]:
+    auc, alarms, floor = means["lifelong"], means["alarms"], means.loc[pick, "placebo_roc_auc"]
     sentences = [
         f"Across all it has learned, {learner_title(*pick)} ranks an anomaly above a normal row "
         f"{auc[pick]:.0%} of the time, and flags {alarms[pick]:.0%} of normal rows by mistake."
     ]
+    if pd.notna(floor):
+        sentences.append(f"Its placebo, with normal rows in place of the anomalies, gets {floor:.0%}.")
     naive = (pick[0], "naive")
     if naive in auc and naive != pick:
         sentences.append(

@@ -11,7 +11,7 @@ from lad_core.protocols.spec import Protocol
 
 LEVEL = 0.05  # the most often that a false winner is named
 TOO_SMALL = 0.005  # a difference in ROC-AUC below this is a tie, however certain
-TOO_LARGE = 0.02  # a difference above this is no tie, however uncertain
+TOO_LARGE = 0.02  # a tie needs an interval that rules out a difference above this
 
 Pair = tuple[str, str]  # detector, strategy
 Kind = Literal["winner", "tie", "undecided", "one-seed", "alone", "no-signal", "unlabelled", "none"]
@@ -61,7 +61,7 @@ def compare(scores: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame({"mean": scores.mean(), "behind": behind.mean()})
     table["low"], table["high"] = table["behind"] - margins, table["behind"] + margins
     beaten = (table["low"] > 0) & (table["behind"] >= TOO_SMALL)
-    table["standing"] = np.select([beaten, table["behind"] > TOO_LARGE], ["beaten", "undecided"], "tied")
+    table["standing"] = np.select([beaten, table["high"] > TOO_LARGE], ["beaten", "undecided"], "tied")
     return table
 
 
