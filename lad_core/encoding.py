@@ -11,6 +11,7 @@ from lad_core.data.health import ENCODED_CATEGORIES
 from lad_core.errors import LadError
 
 Scaling = Literal["standard", "min-max", "none", "paper"]
+COMMON_CATEGORIES = 32
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Code:
     column: str
     levels: list[str] | None = None
     one_hot: bool = False
-    fill: float = 0.0
+    fill: float = 0.0  # for a missing number, NaN leaving it missing; or the place of an unknown category
     centre: float = 0.0
     scale: float = 1.0
 
@@ -45,6 +46,20 @@ class Encoder:
     @classmethod
     def fit(cls, frame: pd.DataFrame, scaling: Scaling) -> "Encoder":
         return cls([_fit_column(str(name), values, scaling) for name, values in frame.items()])
+
+    @classmethod
+    def unscaled(cls, steps: list[pd.DataFrame]) -> "Encoder":
+        """For models that scale rows themselves. A later step's rows can only add indicators to it."""
+        codes = []
+        for name, values in steps[0].items():
+            if pd.api.types.is_numeric_dtype(values):
+                codes.append(Code(str(name), fill=np.nan))
+            else:
+                met = dict.fromkeys(level for step in steps for level in _by_frequency(step[name]))
+                codes.append(
+                    Code(str(name), sorted(list(met)[:ENCODED_CATEGORIES]), one_hot=True, fill=np.nan)
+                )
+        return cls(codes)
 
     @classmethod
     def from_json(cls, codes: list[dict[str, Any]]) -> "Encoder":
@@ -81,32 +96,48 @@ class Encoder:
             raise LadError(f"The table lacks {listed}, which the run learned from; add or rename the column.")
 
     def transform(
-        self, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None), dtype: type = np.float64
+        self,
+        frame: pd.DataFrame,
+        rows: np.ndarray | slice = slice(None),
+        dtype: type = np.float64,
+        gaps: bool = False,
     ) -> np.ndarray:
-        """Columns are matched by name."""
+        """Columns are matched by name. With `gaps`, what is missing stays NaN."""
         self.require_columns(frame)
         columns: np.ndarray = np.zeros((len(self.features), len(frame.index[rows])), dtype)
         place = 0
-        for code in self.codes:
-            numbers = code.numbers(frame[code.column])[rows]
-            numbers = np.where(np.isfinite(numbers), numbers, code.fill)
+        for code, width in zip(self.codes, self.widths, strict=True):
+            numbers, fill = code.numbers(frame[code.column])[rows], np.nan if gaps else code.fill
             if code.one_hot:
-                columns[place + numbers.astype(int), np.arange(len(numbers))] = 1
-                place += len(code.levels or []) + 1
+                own = columns[place : place + width]
+                own[np.nan_to_num(numbers, nan=width - 1).astype(int), np.arange(len(numbers))] = 1
+                if np.isnan(fill):
+                    own[:, frame[code.column].isna().to_numpy()[rows]] = np.nan
             else:
-                columns[place] = (numbers - code.centre) / code.scale
-                place += 1
+                columns[place] = (np.where(np.isfinite(numbers), numbers, fill) - code.centre) / code.scale
+            place += width
         return np.ascontiguousarray(columns.T)
+
+    def carry_forward(self, frame: pd.DataFrame, before: np.ndarray | None) -> np.ndarray:
+        """Rows of a series, in which a missing value is the last known one. `before` is the row ahead."""
+        rows = self.transform(frame, gaps=True)
+        if not np.isnan(rows).any():
+            return rows
+        first = np.nan_to_num(self.transform(frame.iloc[:1])[0]) if before is None else before
+        return pd.DataFrame(np.vstack([first, rows])).ffill().to_numpy(copy=True)[1:]
+
+
+def _by_frequency(values: pd.Series) -> list[str]:
+    counts = values.astype("category").value_counts()
+    return [level for _, level in sorted((-count, str(level)) for level, count in counts.items() if count)]
 
 
 def _fit_column(name: str, values: pd.Series, scaling: Scaling) -> Code:
     levels = None
     if not pd.api.types.is_numeric_dtype(values):
-        counts = values.astype("category").value_counts()
-        by_frequency = sorted((-count, str(level)) for level, count in counts.items() if count)
-        levels = [level for _, level in by_frequency]
+        levels = _by_frequency(values)
         if scaling != "paper":
-            levels = sorted(levels[:ENCODED_CATEGORIES])
+            levels = sorted(levels[:COMMON_CATEGORIES])
             return Code(name, levels, one_hot=True, fill=len(levels))
         levels.sort()
     numbers = Code(name, levels).numbers(values)

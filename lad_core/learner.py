@@ -39,6 +39,7 @@ class Learner:
     strategy: Strategy
     context: Context | None = None
     alarms: Alarms | None = None
+    _last_row: np.ndarray | None = field(default=None, init=False)
     _waiting: list[np.ndarray] = field(default_factory=list, init=False)  # rows of the history
     _trials: list[np.ndarray] = field(default_factory=list, init=False)  # scores of its last periods
 
@@ -53,8 +54,10 @@ class Learner:
     def encode(self, rows: Rows, after_gap: np.ndarray | None = None) -> Batch:
         if isinstance(rows, Batch):
             return rows
-        encoded = self.encoder.transform(rows)
-        return Batch(self.context.extend(encoded, after_gap)[0] if self.context else encoded)
+        if self.context or self.alarms:
+            encoded = self.encoder.carry_forward(rows, self._last_row)
+            return Batch(self.context.extend(encoded, after_gap)[0] if self.context else encoded)
+        return Batch(self.encoder.transform(rows))
 
     def study(self, period: Period, calibrate: bool, last: bool = False) -> None:
         """Learn a period of the history. To `calibrate`, it is scored first, as if it were new."""
@@ -92,7 +95,8 @@ class Learner:
 
     def advance(self, period: Period) -> Batch:
         """The period's features. The context moves on past it."""
-        rows = self.encoder.transform(period.rows)
+        rows = self.encoder.carry_forward(period.rows, self._last_row)
+        self._last_row = rows[-1].copy()
         if self.context:
             rows, self.context = self.context.extend(rows, period.after_gap)
         return self.in_time(rows)

@@ -11,7 +11,7 @@ from lad_core.data.roles import IGNORED
 from lad_core.phrases import count, listing
 from lad_core.reading.kinds import kind_of
 
-ENCODED_CATEGORIES = 32
+ENCODED_CATEGORIES = 128
 
 
 @dataclass(frozen=True)
@@ -91,21 +91,20 @@ def _values(features: pd.DataFrame) -> Iterator[Finding]:
             many.append(name)
     if found := missing["number"]:
         yield Finding(
-            f"{count(sum(found.values()), 'missing value')} in {listing(found)} will be filled with the "
-            "median "
-            "of the training rows."
+            f"{count(sum(found.values()), 'missing value')} in {listing(found)} will be filled from the most "
+            "similar training rows, or in a backtest from the row before."
         )
     if found := missing["category"]:
         yield Finding(
-            f"{count(sum(found.values()), 'missing text')} in {listing(found)} will be grouped with the "
-            "rare categories."
+            f"{count(sum(found.values()), 'missing text')} in {listing(found)} will be filled "
+            "like a missing number."
         )
     if constant:
         yield Finding(f"The value never changes in {listing(constant)}: kept, though it tells nothing.")
     if many:
         yield Finding(
             f"There are more than {ENCODED_CATEGORIES} categories in {listing(many)}; "
-            f"the {ENCODED_CATEGORIES} most common in the training rows are told apart."
+            f"the {ENCODED_CATEGORIES} first and most common in the training rows are told apart."
         )
 
 

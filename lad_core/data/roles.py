@@ -21,7 +21,7 @@ Use = Literal["experiment", "stream", "events"]
 
 IGNORED = "you chose to ignore it"
 READY_COLUMNS = ("label", "concept_id", "concept_name", "split")
-READY_EXTRAS = ("step", "source_file", "source_row")
+READY_EXTRAS = ("step", "model_scaling", "source_file", "source_row")
 _COUNT_NAMES = {"count", "counts", "events"}
 _REGIME_NAMES = ("regime", "concept_name")
 _SERIES_WORDS = {"id", "machine", "unit", "device", "sensor", "station", "server", "engine", "series"}

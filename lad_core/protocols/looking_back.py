@@ -18,7 +18,8 @@ BLOCK_CELLS = 2**22
 
 
 def with_context(scenario: Scenario, series: Series, context: Context) -> EncodedScenario:
-    own = scenario.encoder.transform(scenario.values)
+    encoder = scenario.learners_encoder
+    own = encoder.transform(scenario.values)
     if own.size * context.blocks > limits.MAX_ENCODED_CELLS // 2:
         raise LadError("With this lookback the scenario is too large for memory; lower it, or the row cap.")
     places = _origins(series.roles).get_indexer(_origins(scenario.roles))
@@ -27,7 +28,7 @@ def with_context(scenario: Scenario, series: Series, context: Context) -> Encode
     features = np.empty((len(own), context.blocks * own.shape[1]))
     for turn in (~replaced, replaced):
         if turn.any():
-            features[turn] = _features_at(places[turn], own[turn], series, scenario.encoder, context)
+            features[turn] = _features_at(places[turn], own[turn], series, encoder, context)
     return scenario.encoded(features)
 
 
@@ -49,11 +50,12 @@ def _features_at(
     of_series = replace(encoder, codes=[code for code in encoder.codes if code.column in series.values])
     in_series = np.repeat(shared, encoder.widths)
     features = np.tile(rows, context.blocks)
-    size = max(BLOCK_CELLS // features.shape[1], 1)
+    size, last_row = max(BLOCK_CELLS // features.shape[1], 1), None
     for start in range(0, places.max() + 1, size):
         here = np.flatnonzero((start <= places) & (places < start + size))
-        block = of_series.transform(series.values.iloc[start : start + size])
-        block[places[here] - start] = rows[here][:, in_series]
+        block = of_series.carry_forward(series.values.iloc[start : start + size], last_row)
+        last_row, own = block[-1].copy(), rows[here][:, in_series]
+        block[places[here] - start] = np.where(np.isnan(own), block[places[here] - start], own)
         extended, context = context.extend(block, after_gap[start : start + size])
         features[np.ix_(here, np.tile(in_series, context.blocks))] = extended[places[here] - start]
     return features

@@ -10,6 +10,7 @@ from lad_core.data.series import Series
 from lad_core.encoding import Encoder
 from lad_core.params import Params
 from lad_core.scenarios.scenario import Scenario
+from lad_core.strategies.scaling import ModelScaling
 
 
 class Outline(Params):
@@ -22,6 +23,7 @@ class Outline(Params):
     encoder: list[dict[str, Any]]
     notes: list[str]
     generated: str | None
+    model_scaling: ModelScaling | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -35,7 +37,8 @@ class Outline(Params):
             for concept, (start, length) in zip(self.sequence, self.visits, strict=True)
         ]
         encoder = Encoder.from_json(self.encoder)
-        return Scenario(self.names, values, roles, encoder, self.sequence, visits, self.notes, self.generated)
+        about = self.notes, self.generated, self.model_scaling
+        return Scenario(self.names, values, roles, encoder, self.sequence, visits, *about)
 
 
 class SeriesOutline(Params):
@@ -69,4 +72,5 @@ def outline_of(made: Scenario | Series, code: str | None) -> Outline | SeriesOut
         encoder=made.encoder.to_json(),
         notes=made.notes,
         generated=made.generated,
+        model_scaling=made.model_scaling,
     )

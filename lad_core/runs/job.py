@@ -70,7 +70,7 @@ class Job:
         """This process's stamp, which on a cluster may not be the client's, and each task's outcome."""
         outcomes: dict[str, Outcome] = {}
         try:
-            looks_ahead = rehearse(self._models, self._context.blocks if self._context else 1)
+            looks_ahead = rehearse(self._models)
         except Exception as error:
             return core_stamp(), dict.fromkeys(self.strategies, Failed.of(error))
         if looks_ahead and self.tasks[0].protocol == "backtest":
@@ -105,7 +105,7 @@ class Job:
         strategy = component.load()(params, SharedModels(self._models, fits, meter))
         if walk is None:
             assert self.scenario
-            return MeteredLearner(self.scenario.encoder, strategy, self._context, meter=meter)
+            return MeteredLearner(self.scenario.learners_encoder, strategy, self._context, meter=meter)
         encoder = Encoder.fit(walk.normal_history(), self.scaling)
         alarms = Alarms(self.experiment.false_alarm_rate, self.backtest.rule)
         return MeteredLearner(encoder, strategy, self._context, alarms, meter)
@@ -140,7 +140,15 @@ class Job:
     def _models(self) -> Models:
         own, _ = split_lookback(self.tasks[0].detector_choice, self.detector)
         params = self.detector.params.parse(own.params, own.name)
-        return Models(self.detector, params, self.tasks[0].seed, self.experiment.false_alarm_rate)
+        task, blocks = self.tasks[0], self._context.blocks if self._context else 1
+        scaling = (
+            self.scenario.model_scaling
+            if self.scenario
+            else None
+            if self.scaling == "paper"
+            else self.scaling
+        )
+        return Models(self.detector, params, task.seed, self.experiment.false_alarm_rate, scaling, blocks)
 
     @cached_property
     def _context(self) -> Context | None:

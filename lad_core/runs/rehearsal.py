@@ -13,12 +13,12 @@ ROWS, COLUMNS = 64, 3
 _looks_ahead: dict[tuple[object, str], bool] = {}
 
 
-def rehearse(models: Models, blocks: int) -> bool:
+def rehearse(models: Models) -> bool:
     """Whether a row's score turned out to depend on later rows that are scored with it."""
     key = models.component.target, models.params.model_dump_json()
     if key not in _looks_ahead:
         detector = models.component.load()(models.params, models.seed)
-        train, test = map(read_only, np.random.default_rng(0).normal(size=(2, ROWS, COLUMNS * blocks)))
+        train, test = map(read_only, np.random.default_rng(0).normal(size=(2, ROWS, COLUMNS * models.blocks)))
         changed = read_only(np.vstack([test[: ROWS // 2], 3 * test[ROWS // 2 :] + 1]))
         try:
             with using_threads(1):

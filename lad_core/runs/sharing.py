@@ -19,6 +19,7 @@ from lad_core.arrays import is_read_only, read_only
 from lad_core.runs.costs import Meter, clock
 from lad_core.strategies.batch import Batch, Scores
 from lad_core.strategies.models import ALL, Model, Models, Scorer, checked
+from lad_core.strategies.scaling import Scaler
 
 
 class Memo:
@@ -30,7 +31,13 @@ class Memo:
         self._seconds = 0.0
         self._rows_scored = 0
 
-    def scores(self, scorer: Scorer, rows: np.ndarray, where: np.ndarray | slice, meter: Meter) -> np.ndarray:
+    def scores(
+        self,
+        score: Callable[[np.ndarray], np.ndarray],
+        rows: np.ndarray,
+        where: np.ndarray | slice,
+        meter: Meter,
+    ) -> np.ndarray:
         known, wanted = self._known_of(rows), np.arange(len(rows))[where]
         if not self._rows_alone and not np.array_equal(np.flatnonzero(~np.isnan(known)), wanted):
             known[:] = np.nan  # those scores were given in other company
@@ -38,7 +45,7 @@ class Memo:
         if len(missing):
             start = clock()
             asked = rows[where] if len(missing) == len(wanted) else rows[missing]
-            known[missing] = checked(scorer.score(asked), len(missing))
+            known[missing] = checked(score(asked), len(missing))
             self._seconds += clock() - start
             self._rows_scored += len(missing)
         meter.charge("score", self._seconds / max(self._rows_scored, 1) * (len(wanted) - len(missing)))
@@ -76,7 +83,7 @@ class SharedModels(Models):
     """One strategy's way to the `fits` that it shares with others. Its `meter` pays for each in full."""
 
     def __init__(self, plain: Models, fits: Fits, meter: Meter) -> None:
-        super().__init__(plain.component, plain.params, plain.seed, plain.false_alarm_rate)
+        super().__init__(**vars(plain))
         self._plain, self._fits, self._meter = plain, fits, meter
         self._memos: weakref.WeakKeyDictionary[Scorer, Memo] = weakref.WeakKeyDictionary()
 
@@ -92,7 +99,7 @@ class SharedModels(Models):
 
     def score_with(self, scorer: Scorer, batch: Batch) -> np.ndarray:
         return self._memos.setdefault(scorer, Memo(rows_alone=False)).scores(
-            scorer, batch.rows, ALL, self._meter
+            scorer.score, batch.rows, ALL, self._meter
         )
 
     def _fit_once(self, parts: list[np.ndarray]) -> Fit:
@@ -138,6 +145,10 @@ class SharedModel(Model):
         return self._fit.model.detector
 
     @cached_property
+    def scaler(self) -> Scaler | None:  # type: ignore[override]
+        return self._fit.model.scaler
+
+    @cached_property
     def held_out(self) -> np.ndarray:  # type: ignore[override]
         return self._fit.model.held_out
 
@@ -146,7 +157,7 @@ class SharedModel(Model):
         return self._fit.model.threshold
 
     def score(self, batch: Batch, where: np.ndarray | slice = ALL) -> Scores:
-        values = self._fit.memo.scores(self.detector, batch.rows, where, self._meter)
+        values = self._fit.memo.scores(self._fit.model.values, batch.rows, where, self._meter)
         return Scores(values, np.full(len(values), self.threshold))
 
     def __getstate__(self) -> Model | None:

@@ -38,7 +38,8 @@ def build_scenario(
     sequence, visits = plan_visits(spec, [len(cuts[c][0]) for c in order])
     names = [pairing.pairs[c].name for c in order]
     notes = [finding.text for finding in dataset.findings] + pairing.notes + cutter.notes(roles)
-    return Scenario(names, values, roles, encoder, sequence, visits, notes, dataset.generated)
+    scaling = None if spec.scaling == "paper" else spec.scaling
+    return Scenario(names, values, roles, encoder, sequence, visits, notes, dataset.generated, scaling)
 
 
 class _Cutter:

@@ -11,6 +11,11 @@ from lad_core.errors import LadError
 from lad_core.export import csv_bytes
 from lad_core.files import write_bytes
 from lad_core.scenarios.scenario import Scenario
+from lad_core.strategies.scaling import ModelScaling
+
+# How each model scales the features. As a number, it does no harm to a program that takes it for a feature.
+SCALING = "model_scaling"
+SCALINGS: list[ModelScaling | None] = ["none", "standard", "min-max"]
 
 
 def from_table(table: pd.DataFrame) -> Scenario:
@@ -58,10 +63,14 @@ def from_table(table: pd.DataFrame) -> Scenario:
         "training rows are anomalies; they are learned like the others, unlabelled": roles["anomalous"][
             train
         ].sum(),
-        "values are missing; they are filled with the training median": values.isna().sum().sum(),
+        "values are missing; they are filled from the most similar training rows": values.isna().sum().sum(),
     }
     notes = [f"{count:,} {what}." for what, count in counts.items() if count]
-    return Scenario(names, values, roles, Encoder.fit(values[train], "none"), sequence, visits, notes)
+    mark = table[SCALING].iloc[0] if SCALING in table else 0
+    if mark not in range(len(SCALINGS)):
+        raise LadError(f"The ready scenario's '{SCALING}' must be 0, 1 or 2.")
+    encoder = Encoder.fit(values[train], "standard" if mark else "none")
+    return Scenario(names, values, roles, encoder, sequence, visits, notes, None, SCALINGS[int(mark)])
 
 
 def _visits(concept: np.ndarray, step: pd.Series | None, count: int) -> tuple[list[int], list[np.ndarray]]:
@@ -90,7 +99,7 @@ def to_table(scenario: Scenario, with_source: bool = False) -> pd.DataFrame:
     roles = scenario.roles.iloc[rows]
     names = [
         f"{name} (feature)" if name in READY_COLUMNS + READY_EXTRAS else name
-        for name in scenario.encoder.features
+        for name in scenario.learners_encoder.features
     ]
     added = {
         "label": roles["anomalous"].to_numpy(np.int8),
@@ -100,9 +109,11 @@ def to_table(scenario: Scenario, with_source: bool = False) -> pd.DataFrame:
     }
     if scenario.sequence != list(range(len(scenario.names))):
         added["step"] = np.repeat([step for step, _ in parts], [len(positions) for _, positions in parts])
+    if scenario.model_scaling in SCALINGS[1:]:
+        added[SCALING] = np.full(len(rows), SCALINGS.index(scenario.model_scaling))
     if with_source:
         added |= {"source_file": roles["file"].to_numpy(), "source_row": roles["row"].to_numpy()}
-    features = pd.DataFrame(scenario.encoder.transform(scenario.values, rows), columns=names)
+    features = pd.DataFrame(scenario.learners_encoder.transform(scenario.values, rows), columns=names)
     return pd.concat([features, pd.DataFrame(added)], axis=1)
 
 

@@ -1,6 +1,7 @@
 """A scenario: concepts, and the order in which they are learned."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from lad_core import limits
 from lad_core.arrays import read_only
 from lad_core.encoding import Encoder
 from lad_core.errors import LadError
+from lad_core.strategies.scaling import ModelScaling
 
 FEWEST_TRAINING_ROWS = 5
 
@@ -62,6 +64,9 @@ class Scenario:
     visits: list[np.ndarray]
     notes: list[str] = field(default_factory=list)
     generated: str | None = None  # says so, where the data or its anomalies are generated
+    model_scaling: ModelScaling | None = (
+        None  # then `encoder`, which knows every concept, is for charts alone
+    )
 
     def __post_init__(self) -> None:
         check_size(len(self.names), len(self.sequence))
@@ -85,9 +90,18 @@ class Scenario:
         roles = self.roles
         return np.flatnonzero((roles["concept"].to_numpy() == concept) & (roles["train"].to_numpy() == train))
 
+    @cached_property
+    def learners_encoder(self) -> Encoder:
+        if self.model_scaling is None:
+            return self.encoder
+        steps = zip(self.sequence, self.visits, strict=True)
+        return Encoder.unscaled(
+            [self.values.iloc[self.positions(c, train=True)[visit]] for c, visit in steps]
+        )
+
     def encoded(self, features: np.ndarray | None = None) -> EncodedScenario:
         """`features` has a row for each of `values`, where a detector takes more than the encoded row."""
-        rows = self.encoder.transform(self.values) if features is None else features
+        rows = self.learners_encoder.transform(self.values) if features is None else features
         anomalous = self.roles["anomalous"].to_numpy()
         concepts = []
         for concept, name in enumerate(self.names):

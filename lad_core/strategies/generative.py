@@ -17,14 +17,15 @@ class GenerativeReplay(OneModel):
     def learn(self, batch: Batch) -> None:
         rows = batch.rows
         if self.model and (count := min(self._rows_learned, round(self.params.ratio * len(rows)))):
-            rows = np.concatenate([self._generate(self.model.detector, count), rows])
+            generated, scaler = self._generate(self.model.detector, count), self.model.scaler
+            rows = np.concatenate([scaler.original(generated) if scaler else generated, rows])
         # Generated rows stand for all the earlier ones, however few of them there are.
         weights = np.ones(len(rows))
         if stand_ins := len(rows) - len(batch.rows):
             weights[:stand_ins] = self._rows_learned / stand_ins
         self._rows_learned += len(batch.rows)
         self.model = self.models.update(self.model, rows)
-        self._map_latent_space(self.model.detector, rows, weights)
+        self._map_latent_space(self.model.detector, self.model.place(rows), weights)
 
     def _map_latent_space(self, vae: Vae, rows: np.ndarray, weights: np.ndarray) -> None:
         """Concepts leave holes in the latent space, so codes are drawn where rows lay, not from the prior."""

@@ -20,7 +20,7 @@ FISHER_ROWS = 64
 class Guarded(OneModel):
     def learn(self, batch: Batch) -> None:
         self.model = self.models.update(self.model, batch.rows, self.guard)
-        self.remember(self.model.detector, batch.rows)
+        self.remember(self.model.detector, self.model.place(batch.rows))
 
     @abstractmethod
     def remember(self, detector: Autoencoder, rows: np.ndarray) -> None:

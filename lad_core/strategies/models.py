@@ -1,6 +1,7 @@
 """Fitted detectors, and how a strategy gets them."""
 
 import copy
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,8 +11,10 @@ from lad_core.metrics import threshold
 from lad_core.params import Params
 from lad_core.registry import Component
 from lad_core.strategies.batch import Batch, Scores
+from lad_core.strategies.scaling import ModelScaling, Scaler, lone_movers
 
 ALL = slice(None)
+LIFT = 4.0  # times as far as the highest held-out score lies above their median
 
 
 class Scorer(Protocol):
@@ -19,55 +22,73 @@ class Scorer(Protocol):
 
 
 class Model:
-    """A fitted detector with its threshold. It never changes: learning more gives another model."""
+    """A fitted detector with its scaler and threshold. It never changes: learning more gives another."""
 
-    def __init__(self, detector: Any, held_out: np.ndarray, false_alarm_rate: float) -> None:
+    def __init__(
+        self, detector: Any, scaler: Scaler | None, rows: np.ndarray, false_alarm_rate: float
+    ) -> None:
+        """`detector` has just learned `rows`."""
         self.detector = detector
+        self.scaler = scaler
+        held_out = checked(detector.held_out_scores(self.place(rows)))
+        self._lift = LIFT * (float(held_out.max() - np.median(held_out)) or 1.0)
+        if scaler and scaler.scaling != "none":
+            held_out[: round(len(held_out) * lone_movers(rows[:, -len(scaler.unit) :]))] += self._lift
         self.held_out = held_out  # scores of normal rows that it had not seen
         self.threshold = threshold(held_out, false_alarm_rate)
 
+    def place(self, rows: np.ndarray) -> np.ndarray:
+        """Rows as the detector takes them."""
+        return self.scaler.place(rows) if self.scaler else rows
+
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        """A row that moves a column which was constant ranks first, whatever the detector makes of it."""
+        values = checked(self.detector.score(self.place(rows)), len(rows))
+        return values + self._lift * self.scaler.moves_a_constant(rows) if self.scaler else values
+
     def score(self, batch: Batch, where: np.ndarray | slice = ALL) -> Scores:
-        rows = batch.rows[where]
-        values = checked(self.detector.score(rows), len(rows))
+        values = self.values(batch.rows[where])
         return Scores(values, np.full(len(values), self.threshold))
 
 
+@dataclass
 class Models:
     """Fits one detector with one seed. A run hands strategies a subclass that shares and times the work."""
 
-    def __init__(
-        self, detector: Component, params: Params, seed: int, false_alarm_rate: float = 0.05
-    ) -> None:
-        self.component = detector
-        self.params = params
-        self.seed = seed
-        self.false_alarm_rate = false_alarm_rate
-        self.incremental = "incremental" in detector.traits
+    component: Component
+    params: Params
+    seed: int
+    false_alarm_rate: float = 0.05
+    scaling: ModelScaling | None = None  # None where the encoder has done it, for all models alike
+    blocks: int = 1  # of the context that rows come with
+
+    @property
+    def incremental(self) -> bool:
+        return "incremental" in self.component.traits
 
     def fit(self, *parts: np.ndarray) -> Model:
         """A model of these rows alone."""
         rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        scaler = Scaler.fit(rows, self.scaling, self.blocks, self.incremental) if self.scaling else None
         detector = self.component.load()(self.params, self.seed)
-        detector.fit(rows)
-        return self._with_threshold(detector, rows)
+        detector.fit(scaler.place(rows) if scaler else rows)
+        return Model(detector, scaler, rows, self.false_alarm_rate)
 
     def update(self, model: Model | None, rows: np.ndarray, guard: Any = None) -> Model:
         """`model` after it has gone on learning `rows`; a fresh fit where the detector cannot go on."""
         if model is None or not self.incremental:
             return self.fit(rows)
-        detector = copy.deepcopy(model.detector)
+        detector, scaler = copy.deepcopy(model.detector), model.scaler.widened(rows) if model.scaler else None
+        placed = scaler.place(rows) if scaler else rows
         if guard:
-            detector.update(rows, guard)
+            detector.update(placed, guard)
         else:
-            detector.update(rows)
-        return self._with_threshold(detector, rows)
+            detector.update(placed)
+        return Model(detector, scaler, rows, self.false_alarm_rate)
 
     def score_with(self, scorer: Scorer, batch: Batch) -> np.ndarray:
         """For a strategy's own measures of rows, which a run then works out only once."""
         return scorer.score(batch.rows)
-
-    def _with_threshold(self, detector: Any, rows: np.ndarray) -> Model:
-        return Model(detector, checked(detector.held_out_scores(rows)), self.false_alarm_rate)
 
 
 def checked(scores: Any, count: int | None = None) -> np.ndarray:
