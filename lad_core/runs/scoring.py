@@ -92,15 +92,11 @@ def _score(rebuilt: Rebuilt, table: Table, notes: list[str]) -> pd.DataFrame:
 
 
 def _concepts(rebuilt: Rebuilt, batch: Batch, scores: Scores | None) -> np.ndarray:
-    from lad_core.strategies.routing import route
-    from lad_core.strategies.sketch import Sketch
+    from lad_core.strategies.routing import Router
 
     concepts, learner = rebuilt.feed.scenario.concepts, rebuilt.final
     if scores is None or scores.experts is None:
-        rng = np.random.default_rng(rebuilt.task.seed)
-        return route(
-            [Sketch(concept.train, rng) for concept in concepts], batch, None, learner.strategy.models
-        )
+        return Router([concept.train[:SAMPLE_ROWS] for concept in concepts]).route(batch).chosen
     # An expert stands for the concept most of whose training rows it takes.
     taken = np.zeros((len(concepts), scores.experts.max() + 1))
     for concept, row in zip(concepts, taken, strict=True):

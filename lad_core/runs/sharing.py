@@ -18,7 +18,7 @@ import numpy as np
 from lad_core.arrays import is_read_only, read_only
 from lad_core.runs.costs import Meter, clock
 from lad_core.strategies.batch import Batch, Scores
-from lad_core.strategies.models import ALL, Model, Models, Scorer, checked
+from lad_core.strategies.models import ALL, Model, Models, checked
 from lad_core.strategies.scaling import Scaler
 
 
@@ -85,7 +85,6 @@ class SharedModels(Models):
     def __init__(self, plain: Models, fits: Fits, meter: Meter) -> None:
         super().__init__(**vars(plain))
         self._plain, self._fits, self._meter = plain, fits, meter
-        self._memos: weakref.WeakKeyDictionary[Scorer, Memo] = weakref.WeakKeyDictionary()
 
     def fit(self, *parts: np.ndarray) -> Model:
         return SharedModel(partial(self._fit_once, [read_only(part) for part in parts]), self._meter)
@@ -96,11 +95,6 @@ class SharedModels(Models):
         fit = Fit(self._plain.update(model, rows, guard))
         self._meter.updates += 1
         return SharedModel(lambda: fit, self._meter)
-
-    def score_with(self, scorer: Scorer, batch: Batch) -> np.ndarray:
-        return self._memos.setdefault(scorer, Memo(rows_alone=False)).scores(
-            scorer.score, batch.rows, ALL, self._meter
-        )
 
     def _fit_once(self, parts: list[np.ndarray]) -> Fit:
         content = hashlib.sha256()

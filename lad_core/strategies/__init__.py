@@ -50,8 +50,8 @@ class MemoryParams(Params):
         None,
         ge=0,
         title="Context",
-        description="How many earlier rows vote on the current concept; 0 routes each row on its own. "
-        "Empty means all since the boundary, or 50 where boundaries are unknown.",
+        description="How many rows a concept is taken to last; 0 routes each row on its own. "
+        "Empty means that the rows themselves show it.",
     )
     max_experts: int = Field(
         limits.MAX_CONCEPTS,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lad_core.strategies.clusters import cluster
+from lad_core.strategies.scaling import standardised
 
 
 def pick_at_random(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -12,7 +13,7 @@ def pick_at_random(rows: np.ndarray, count: int, rng: np.random.Generator) -> np
 def pick_representatives(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """A sample that gives each cluster its share, and still does so when cut short."""
     rows = pick_at_random(rows, len(rows), rng)
-    _, clusters = cluster(rows, 32, rounds=5, rng=rng)
+    _, clusters = cluster(standardised(rows), 32, rounds=5, rng=rng)
     turn = np.empty(len(rows))
     for number in np.unique(clusters):
         members = np.flatnonzero(clusters == number)

@@ -1,7 +1,6 @@
 """Concept memory: an expert per concept, chosen without being told the concept."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -10,11 +9,14 @@ import numpy as np
 from lad_core.strategies.base import Strategy
 from lad_core.strategies.batch import Batch, Scores
 from lad_core.strategies.buffers import pick_at_random
+from lad_core.strategies.likeness import ALIKE, COMPARED_ROWS, find_boundary, mixing
 from lad_core.strategies.models import Model, Models
-from lad_core.strategies.routing import route
-from lad_core.strategies.sketch import ALIKE, COMPARED_ROWS, Sketch, find_boundary, mixing
-from lad_core.strategies.stays import SHORTEST_STAY, Store, place
+from lad_core.strategies.routing import Route, Router
+from lad_core.strategies.scaling import standardised
+from lad_core.strategies.stays import Stays
 
+SAMPLE_ROWS = 512
+SHARPNESS = 1.5  # how much more a blend goes by the expert that finds the row most normal
 LOOK_BACK = 256  # rows searched for a boundary, before the newest ones
 STRIDE = 64  # newest rows per search
 LONGEST_SEGMENT = 20_000  # rows; bounds the memory on an endless concept
@@ -24,16 +26,9 @@ LONGEST_SEGMENT = 20_000  # rows; bounds the memory on an endless concept
 class Expert:
     number: int
     model: Model
-    sketch: Sketch
+    sample: np.ndarray
     rows_learned: int
     likeness: dict[int, float] = field(default_factory=dict)  # to each older expert, by its number
-    store: Store | None = None  # in a series, what it is refreshed from
-
-    @cached_property
-    def calibration(self) -> tuple[float, float]:
-        """Puts the typical normal row at 0 and the 95th percentile at 1, so that experts are comparable."""
-        median, high = np.quantile(self.model.held_out, [0.5, 0.95])
-        return median, high - median or np.ptp(self.model.held_out) or 1.0
 
 
 class ConceptMemory(Strategy):
@@ -45,65 +40,36 @@ class ConceptMemory(Strategy):
         self._segment = np.empty((0, 0))
         self._rows_before = 0
         self._in_use: list[Expert] = []
+        self._router = Router([])
+        self._series = Stays(models, params.max_experts, self.rng)
 
     def learn(self, batch: Batch) -> None:
         if batch.in_time:
-            self._learn_period(batch)
-            self._in_use = self._experts
+            self._series.learn(batch)
             return
         if batch.bounded:
             self._commit(batch.rows)
         else:
             for start in range(0, len(batch.rows), STRIDE):
                 self._extend_segment(batch.rows[start : start + STRIDE])
-        self._in_use = self._with_rows(self._segment) if len(self._segment) else self._experts
+        in_use = self._with_rows(self._segment) if len(self._segment) else self._experts
+        if in_use != self._in_use:
+            self._in_use, self._router = in_use, Router([expert.sample for expert in in_use])
 
     def score(self, batch: Batch) -> Scores | None:
-        experts = self._in_use
-        if not experts:
+        if models := self._series.experts:
+            nearest = self._series.nearest(batch.rows)
+            return Scores(*_blend(models, Route(np.eye(len(models))[nearest], nearest), batch), nearest)
+        if not self._in_use:
             return None
-        chosen = route([expert.sketch for expert in experts], batch, self.params.context, self.models)
-        values, thresholds = np.empty((2, len(chosen)))
-        for position in np.flatnonzero(np.bincount(chosen)):
-            rows, expert = np.flatnonzero(chosen == position), experts[position]
-            scores, (median, unit) = expert.model.score(batch, rows), expert.calibration
-            values[rows] = (scores.values - median) / unit
-            thresholds[rows] = (scores.thresholds - median) / unit
-        return Scores(values, thresholds, np.array([expert.number for expert in experts])[chosen])
+        route = self._router.route(batch, self.params.context)
+        numbers = np.array([expert.number for expert in self._in_use])
+        return Scores(*_blend([expert.model for expert in self._in_use], route, batch), numbers[route.chosen])
 
     @property
     def rows_kept(self) -> int:
-        stored = sum(len(expert.store.rows) for expert in self._experts if expert.store)
-        return len(self._segment) + stored + sum(len(expert.sketch.sample) for expert in self._experts)
-
-    def _learn_period(self, batch: Batch) -> None:
-        """A long stay far from every concept founds a new one. Other rows refresh their nearest expert."""
-        rows = np.concatenate([self._segment, batch.rows]) if len(self._segment) else batch.rows
-        self._segment, shortest = rows[:0], max(SHORTEST_STAY, len(batch.rows) // 8)
-        if not self._experts:
-            first, rows = np.split(rows, [max(shortest, len(rows) // 2)])
-            self._refresh(0, first, batch)
-        while len(rows):
-            nearest, stays = place(rows, [expert.sketch for expert in self._experts])
-            stays = stays if len(self._experts) < self.params.max_experts else []
-            if long := next((stay for stay in stays if stay.stop - stay.start >= shortest), None):
-                self._refresh(len(self._experts), rows[long], batch)
-                rows = np.delete(rows, long, axis=0)
-                continue
-            if stays and stays[-1].stop == len(rows):  # it may yet become a long one
-                rows, self._segment = np.split(rows, [stays[-1].start])
-            nearest = nearest[: len(rows)]
-            for number in np.unique(nearest).tolist():
-                self._refresh(number, rows[nearest == number], batch)
-            return
-
-    def _refresh(self, number: int, rows: np.ndarray, batch: Batch) -> None:
-        """Fit an expert again with these rows added to its store. The next free number founds one."""
-        known = self._experts[number].store if number < len(self._experts) else None
-        store = (known or Store(rows[:0])).with_rows(rows, self.rng)
-        sketch = Sketch(store.rows, self.rng, batch.context_columns)
-        expert = Expert(number, self.models.fit(store.rows), sketch, len(store.rows), store=store)
-        self._experts[number : number + 1] = [expert]
+        samples = sum(len(expert.sample) for expert in self._experts)
+        return len(self._segment) + samples + self._series.rows_kept
 
     def _extend_segment(self, rows: np.ndarray) -> None:
         self._segment = np.concatenate([self._segment, rows]) if len(self._segment) else rows
@@ -139,22 +105,47 @@ class ConceptMemory(Strategy):
         return experts if len(experts) <= self.params.max_experts else self._merge_most_alike(experts, rng)
 
     def _merge_most_alike(self, experts: list[Expert], rng: np.random.Generator) -> list[Expert]:
+        samples = [expert.sample for expert in experts]
+        points = np.split(standardised(np.concatenate(samples)), np.cumsum(list(map(len, samples)))[:-1])
+        centres = {expert: own.mean(axis=0) for expert, own in zip(experts, points, strict=True)}
+
         def closeness(pair: tuple[Expert, Expert]) -> tuple[float, float]:
             older, newer = pair
-            gap = np.linalg.norm(older.sketch.sample.mean(axis=0) - newer.sketch.sample.mean(axis=0))
+            gap = np.linalg.norm(centres[older] - centres[newer])
             return newer.likeness.get(older.number, 0), -float(gap)
 
         pair = max(combinations(experts, 2), key=closeness)
         others = [expert for expert in experts if expert not in pair]
-        rows = np.concatenate([expert.sketch.sample for expert in pair])
+        rows = np.concatenate([expert.sample for expert in pair])
         likeness = _likeness(pick_at_random(rows, COMPARED_ROWS, rng), others)
         return [*others, self._expert(pair[0].number, rows, likeness, rng)]
 
     def _expert(
         self, number: int, rows: np.ndarray, likeness: dict[int, float], rng: np.random.Generator
     ) -> Expert:
-        return Expert(number, self.models.fit(rows), Sketch(rows, rng), len(rows), likeness)
+        return Expert(
+            number, self.models.fit(rows), pick_at_random(rows, SAMPLE_ROWS, rng), len(rows), likeness
+        )
 
 
 def _likeness(sample: np.ndarray, experts: list[Expert]) -> dict[int, float]:
-    return {expert.number: mixing(sample, expert.sketch.sample) for expert in experts}
+    return {expert.number: mixing(sample, expert.sample) for expert in experts}
+
+
+def _blend(models: list[Model], route: Route, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and thresholds. A row is flagged if its chosen expert flags it, which keeps the budget."""
+    normality, excess = np.zeros((2, len(batch.rows)))
+    for position in np.flatnonzero(route.weights.any(axis=0)):
+        model, rows = models[position], np.flatnonzero(route.weights[:, position])
+        scores = _comparable(model.score(batch, rows).values, model)
+        normality[rows] += route.weights[rows, position] * np.exp(-SHARPNESS * scores)
+        own = route.chosen[rows] == position
+        excess[rows[own]] = scores[own] - _comparable(np.array(model.threshold), model)
+    values = -np.log(normality) / SHARPNESS
+    return values, values - excess
+
+
+def _comparable(scores: np.ndarray, model: Model) -> np.ndarray:
+    """About 0 for a typical normal row and 1 at the 95th percentile; logarithmic beyond."""
+    median, high = np.quantile(model.held_out, [0.5, 0.95])
+    return np.arcsinh((scores - median) / (high - median or np.ptp(model.held_out) or 1.0)).clip(-400, 400)

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,6 @@ from lad_core.strategies.scaling import ModelScaling, Scaler, lone_movers
 
 ALL = slice(None)
 LIFT = 4.0  # times as far as the highest held-out score lies above their median
-
-
-class Scorer(Protocol):
-    def score(self, rows: np.ndarray) -> np.ndarray: ...
 
 
 class Model:
@@ -85,10 +81,6 @@ class Models:
         else:
             detector.update(placed)
         return Model(detector, scaler, rows, self.false_alarm_rate)
-
-    def score_with(self, scorer: Scorer, batch: Batch) -> np.ndarray:
-        """For a strategy's own measures of rows, which a run then works out only once."""
-        return scorer.score(batch.rows)
 
 
 def checked(scores: Any, count: int | None = None) -> np.ndarray:

@@ -90,6 +90,16 @@ class Scaler:
         return filled.reshape(rows.shape)
 
 
+def standardised(rows: np.ndarray) -> np.ndarray:
+    """A quick, rough form for comparing these rows among themselves. A missing value counts as the mean."""
+    known = ~np.isnan(rows)
+    values, counts = np.where(known, rows, 0), np.maximum(known.sum(axis=0), 1)
+    away = np.where(known, values - values.sum(axis=0) / counts, 0)
+    unit = np.sqrt((away**2).sum(axis=0) / counts)
+    varying = unit > 1e-12 * np.abs(values).max(axis=0)
+    return (away[:, varying] / unit[varying]).clip(-4, 4).round(6) if varying.any() else away[:, :1] * 0
+
+
 def lone_movers(rows: np.ndarray) -> float:
     """The share of rows without which some column would be constant: how often a normal row moves one."""
     if len(rows) < 3:

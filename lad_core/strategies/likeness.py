@@ -1,42 +1,13 @@
-"""A small summary of a concept, and the tests that compare rows with it."""
+"""Whether two sets of rows are of one concept, and where in a stream the concept changes."""
 
 import numpy as np
 
-from lad_core.parallel import map_blocks
-from lad_core.strategies.buffers import pick_at_random
-from lad_core.strategies.clusters import cluster
+from lad_core.strategies.scaling import standardised
 
-SAMPLE_ROWS = 512
-CENTRES = 64
-INSIDE = 0.9  # the share of a concept's own rows that lie within its radius
 COMPARED_ROWS = 128
 NEIGHBOURS = 3
 SHORTEST_CONCEPT = 12  # rows
 ALIKE = 0.6  # the mixing above which two sets of rows are one concept
-
-
-class Sketch:
-    def __init__(self, rows: np.ndarray, rng: np.random.Generator, context_columns: int = 0) -> None:
-        shuffled = pick_at_random(rows, 2 * SAMPLE_ROWS, rng)
-        self.sample = shuffled[:SAMPLE_ROWS].copy()
-        self._own = slice(context_columns, None)  # a context lags behind a change of concept
-        self._origin = self.sample[:, self._own].mean(axis=0)
-        # The radius is measured on rows that did not place the centres.
-        held_out, placing = np.split(shuffled, [len(shuffled) // 4])
-        centres, _ = cluster(placing[:, self._own] - self._origin, CENTRES, rounds=2)
-        self._product, self._lengths = -2 * centres, (centres**2).sum(axis=1, keepdims=True)
-        self.radius = (
-            float(np.quantile(self._distances(held_out if len(held_out) else placing), INSIDE)) + 1e-9
-        )
-
-    def score(self, rows: np.ndarray) -> np.ndarray:
-        """The distance from each row to the nearest centre."""
-        return map_blocks(self._distances, rows, 1024)
-
-    def _distances(self, rows: np.ndarray) -> np.ndarray:
-        centred = rows[:, self._own] - self._origin
-        nearest = (self._product @ centred.T + self._lengths).min(axis=0)
-        return np.sqrt(np.maximum(nearest + np.einsum("ij,ij->i", centred, centred), 0))
 
 
 def mixing(first: np.ndarray, second: np.ndarray) -> float:
@@ -62,7 +33,7 @@ def _mixing_by_cut(rows: np.ndarray) -> np.ndarray:
     count = len(rows)
     # Ties must not favour either side, so neighbours are looked up in a shuffled order.
     order = np.random.default_rng(0).permutation(count)
-    centred = rows[order] - rows.mean(axis=0)
+    centred = standardised(rows)[order]
     distances = (centred**2).sum(axis=1) - 2 * centred @ centred.T
     np.fill_diagonal(distances, np.inf)
     links = []
