@@ -2,7 +2,7 @@
 
 from lad_core.detectors import DETECTORS
 from lad_core.registry import Registry
-from lad_core.strategies import STRATEGIES
+from lad_core.strategies import SETTINGS, STRATEGIES, Setting
 
 LIFELONG_TERMS = {
     "Concept": "One kind of normal behaviour, together with the anomalies that occur beside it.",
@@ -40,6 +40,13 @@ def glossary(lifelong: bool, backtest: bool) -> dict[str, str]:
     """The terms that the results of these protocols use."""
     terms = [*_OF_BOTH, *(BACKTEST_TERMS if backtest else ()), *(LIFELONG_TERMS if lifelong else ())]
     return {term: GLOSSARY[term] for term in terms}
+
+
+def setting_in_words(setting: Setting, regime_rows: int | None) -> str:
+    if not regime_rows or setting == "concept-aware":
+        return SETTINGS[setting]
+    how = "shuffled together" if regime_rows == 1 else f"in regimes of about {regime_rows:,} rows"
+    return f"{SETTINGS[setting]} Test rows come {how}, with no boundaries."
 
 
 def _title(label: str, registry: Registry) -> str:

@@ -10,6 +10,7 @@ from lad_core.names import detector_title, learner_title
 from lad_core.protocols.spec import Protocol
 from lad_core.reading.table import distinct
 from lad_core.reporting import heatmaps, result_charts, tables
+from lad_core.reporting.floor import placebo_note
 from lad_core.runs.results import Results
 from lad_core.runs.store import Run
 from pages.ui import runs
@@ -23,12 +24,16 @@ def charts(chosen: dict[str, Results], title: str, protocol: Protocol) -> None:
     """`chosen` has the runs by their labels, and `title` says what those are."""
     found, labels = list(chosen.values()), list(chosen)
     rows = pd.concat(result_charts.quality(results, protocol) for results in found)
+    how = "Dots are means; bands span the seeds."
+    if protocol == "lifelong":
+        where = " A grey dash is the best learner's placebo."
+        how += max((placebo_note(results, where=where) for results in found), default="")
     with st.grid(2, min_column_width=420):
         for detector in rows["detector"].unique():
             with st.card(plain(detector_title(detector))):
                 build = partial(result_charts.runs_chart, found, labels, title, detector, protocol)
                 name = f"{protocol.capitalize()}: {title} with {detector}"
-                show_chart(name, (found, labels), build, "Dots are means; bands span the seeds.")
+                show_chart(name, (found, labels), build, how)
 
 
 def both_protocols(chosen: dict[str, Results], title: str) -> dict[str, Results]:

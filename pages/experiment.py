@@ -71,7 +71,8 @@ def run_bar(spec: Spec, scenario: Scenario | None) -> None:
         experiment_form.rivals_button()
         st.download_button("Spec", spec.to_toml, "spec.toml", on_click="ignore", icon=":material/download:")
         if st.button("Run", type="primary", icon=":material/play_arrow:", width=120):
-            run = session.workspace().start(spec, st.session_state.get("scheduler"), scenario)
+            first = scenario and scenario_cache.scenario_to_run(scenario_cache.scenario_spec())
+            run = session.workspace().start(spec, st.session_state.get("scheduler"), first)
             st.switch_page(page_file("results"), query_params={"run": run.id})
     if seconds > COSTLY_SECONDS:
         remedies = ["a longer period"] if "backtest" in experiment.protocols else []

@@ -9,6 +9,7 @@ import tomli_w
 from lad_core.export import csv_bytes, latex
 from lad_core.names import detector_title
 from lad_core.reporting import tables
+from lad_core.reporting.learners import edited_parameters
 from lad_core.reporting.report import html_report
 from lad_core.runs import archive
 from lad_core.runs.results import Results
@@ -103,9 +104,11 @@ def verdict_panel(results: Results, verdict: Verdict) -> None:
         st.badge("Verdict", icon=":material/gavel:", color=colour)  # type: ignore[arg-type]
         st.subheader(plain(verdict.headline), anchor=False)
         st.markdown(plain(" ".join(verdict.sentences)))
+        if edited := edited_parameters(results):
+            st.caption(f":material/tune: {plain('; '.join(edited))}")
         if results.generated:
             st.caption(f":material/auto_awesome: {plain(results.generated)}")
-        if not results.unfinished:
+        if verdict.wants_seeds or not results.unfinished:
             next_steps(results.run, verdict)
     with picture:
         if verdict.protocol == "backtest" and verdict.pick:

@@ -109,8 +109,10 @@ def without_anomalies() -> None:
 header("Scenario", "Cut the data into concepts, which a detector then meets one after another.")
 data = scenario_cache.required_data()
 if is_ready(data):
-    st.markdown(f"{plain(source_name(data))} is a ready scenario, so there is nothing to choose here.")
+    st.markdown(f"{plain(source_name(data))} is a ready scenario, so its concepts are already chosen.")
     overview(scenario_cache.scenario_spec())
+    with st.expander("Test rows in short regimes", icon=":material/tune:", width=420):
+        scenario_form.regime_choice()
 elif not cached_dataset(data).has_anomalies:
     without_anomalies()
 else:

@@ -108,7 +108,16 @@ def _echo_results(results: Results) -> None:
     notes, shown = [results.generated], []
     if results.tasks:
         notes += results.outline().notes
-        shown.append(["lifelong_roc_auc", "bwt", "fwt", "lifelong_false_alarm_rate"])
+        shown.append(
+            [
+                "lifelong_roc_auc",
+                "placebo_roc_auc",
+                "mixed_roc_auc",
+                "bwt",
+                "fwt",
+                "lifelong_false_alarm_rate",
+            ]
+        )
     if results.backtests:
         notes += results.backtest_notes()
         shown.append(

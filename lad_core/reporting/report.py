@@ -9,16 +9,17 @@ import tomli_w
 from jinja2 import Environment, PackageLoader
 
 from lad_core.errors import LadError
-from lad_core.names import detector_title, glossary, learner_title, strategy_title
+from lad_core.names import detector_title, glossary, learner_title, setting_in_words, strategy_title
 from lad_core.reporting import heatmaps, result_charts, scenario_charts, tables, timeline
+from lad_core.reporting.floor import IN_BARS, placebo_note
 from lad_core.reporting.images import Chart, chart_image, chart_spec
 from lad_core.reporting.key_figures import key_figures
+from lad_core.reporting.learners import edited_parameters, explained
 from lad_core.reporting.track import Track, first_lanes, judged_series
 from lad_core.runs.results import Results
 from lad_core.runs.verdict import judge
 from lad_core.runs.verdict.ranking import LEVEL, Verdict
 from lad_core.scenarios.insight import Insight
-from lad_core.strategies import SETTINGS
 
 MOST_VECTOR_MARKS = 1500  # beyond this a bitmap is far smaller
 MOST_SERIES, MOST_ALARMS = 4, 10
@@ -36,6 +37,8 @@ def html_report(results: Results) -> str:
         results=results,
         verdict=verdict,
         experiment=results.run.experiment,
+        explained=explained(results.find(*verdict.pick)) if verdict.pick else {},
+        edited=edited_parameters(results),
         level=LEVEL,
         comparisons=_comparisons(verdict),
         backtest=_backtest(results, verdict) if results.backtests else None,
@@ -87,7 +90,11 @@ def _lifelong(results: Results, verdict: Verdict) -> dict[str, Any]:
     return {
         "scenario": results.outline(),
         "detector": detector_title(detector),
-        "setting": SETTINGS[results.run.experiment.setting],
+        "setting": setting_in_words(
+            results.run.experiment.setting, results.run.manifest.spec["scenario"].get("regime_rows")
+        ),
+        "placebo": placebo_note(results),
+        "placebo_in_bars": placebo_note(results, where=IN_BARS),
         "beside_a_backtest": heatmaps.BESIDE_A_BACKTEST,
         "quality": quality,
         "costs": costs,

@@ -9,6 +9,7 @@ import pandas as pd
 from lad_core.metrics import CELL_METRICS, first_steps
 from lad_core.names import detector_title, strategy_title
 from lad_core.protocols.spec import Protocol
+from lad_core.reporting.floor import TOOLTIP, best_placebo, with_floor
 from lad_core.reporting.images import Chart
 from lad_core.reporting.style import (
     ANOMALY,
@@ -29,7 +30,7 @@ QUALITY = {"lifelong": "Lifelong ROC-AUC", "backtest": "Backtest ROC-AUC"}
 def quality(results: Results, protocol: Protocol) -> pd.DataFrame:
     """The tasks that have a ROC-AUC, with it as `value` and with their costs."""
     if protocol == "lifelong":
-        return results.lifelong().rename(columns={"lifelong": "value"})
+        return results.lifelong().assign(value=lambda rows: rows["lifelong"])
     return results.backtest_figures().rename(columns={"roc_auc": "value"}).dropna(subset="value")
 
 
@@ -67,8 +68,9 @@ def _tooltips(title: str) -> list[alt.Tooltip]:
 def summary_bars(results: Results, summary: str = "lifelong", metric: str = "roc_auc") -> Chart:
     """The mean over seeds, with a line from the lowest seed to the highest."""
     title = summary_title(summary, metric)
-    grouped = _titled(results.lifelong(metric)).groupby(["detector", "strategy"], sort=False)[summary]
-    rows = grouped.agg(value="mean", low="min", high="max").dropna().reset_index()
+    grouped = _titled(results.lifelong(metric)).groupby(["detector", "strategy"], sort=False)
+    rows = grouped[summary].agg(value="mean", low="min", high="max").dropna()
+    rows = rows.join(grouped["placebo_roc_auc"].mean().rename("placebo")).reset_index()
     base = alt.Chart(rows).encode(
         x=alt.X("detector:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, labelLimit=140)),
         xOffset=alt.XOffset("strategy:N", sort=list(map(strategy_title, results.strategies))),
@@ -78,9 +80,12 @@ def summary_bars(results: Results, summary: str = "lifelong", metric: str = "roc
     bars = base.mark_bar(cornerRadiusEnd=2).encode(
         y=alt.Y("value:Q", title=title, scale=scale), color=_by_strategy(results.strategies)
     )
-    return (bars + base.mark_rule(color="#566273", strokeWidth=2).encode(y="low:Q", y2="high:Q")).properties(
-        height=300
-    )
+    spread = base.mark_rule(color="#566273", strokeWidth=2).encode(y="low:Q", y2="high:Q")
+    if summary == "lifelong" and rows["placebo"].notna().any():
+        # A veil over the part of each bar that takes no skill.
+        veil = base.mark_bar(color="white", opacity=0.55).encode(y="placebo:Q", tooltip=TOOLTIP)
+        return (bars + veil + spread).properties(height=300)
+    return (bars + spread).properties(height=300)
 
 
 def gap_chart(results: Results, metric: str = "roc_auc") -> Chart:
@@ -115,7 +120,9 @@ def gap_chart(results: Results, metric: str = "roc_auc") -> Chart:
             tooltip=_tooltips(title),
         )
     )
-    return (gap + dots).properties(height=130 + 40 * len(results.detectors))
+    return with_floor(gap + dots, results.lifelong(metric), "x").properties(
+        height=130 + 40 * len(results.detectors)
+    )
 
 
 def cost_chart(results: Results, cost: str = "time", protocol: Protocol = "lifelong") -> Chart:
@@ -128,7 +135,7 @@ def cost_chart(results: Results, cost: str = "time", protocol: Protocol = "lifel
     colour = _by_strategy(list(tasks["strategy"].unique())).legend(
         title=None, orient="right", labelLimit=150, symbolOpacity=1
     )
-    return (
+    chart = (
         alt.Chart(rows, height=max(250, 60 + 17 * int(rows[["detector", "strategy"]].nunique().sum())))
         .mark_point(filled=True, size=130, opacity=0.9)
         .encode(
@@ -148,6 +155,7 @@ def cost_chart(results: Results, cost: str = "time", protocol: Protocol = "lifel
             ],
         )
     )
+    return with_floor(chart, tasks) if protocol == "lifelong" else chart
 
 
 def _step_axis(results: Results, task: Task) -> alt.X:
@@ -202,7 +210,9 @@ def strategy_curves(results: Results, detector: str, metric: str = "roc_auc") ->
     # MSTE is a band behind the others, so that a line that reaches it still shows.
     yardstick = lines.transform_filter("datum.strategy == 'MSTE'").mark_line(strokeWidth=10, opacity=0.4)
     others = lines.transform_filter("datum.strategy != 'MSTE'")
-    return yardstick + others.mark_line(strokeWidth=2.5, point=len(rows) <= 100)
+    chart = yardstick + others.mark_line(strokeWidth=2.5, point=len(rows) <= 100)
+    figures = results.lifelong(metric)
+    return with_floor(chart, figures[figures["detector"] == detector])
 
 
 def runs_chart(
@@ -213,17 +223,21 @@ def runs_chart(
     rows = rows[rows["detector"] == detector]
     strategies = list(rows["strategy"].unique())
     grouped = _titled(rows).groupby(["detector", "strategy", "place"])["value"]
+    x = alt.X("place:O", title=title, axis=labelled_axis(labels, labelAngle=label_angle(labels)))
     base = alt.Chart(grouped.agg(value="mean", low="min", high="max").reset_index()).encode(
-        x=alt.X("place:O", title=title, axis=labelled_axis(labels, labelAngle=label_angle(labels))),
+        x=x,
         color=_by_strategy(strategies),
         tooltip=_tooltips(QUALITY[protocol]),
     )
     line = base.mark_line(point=True).encode(
         y=alt.Y("value:Q", title=QUALITY[protocol], scale=alt.Scale(zero=False)).axis(format=".3~f")
     )
-    return (base.mark_rule(strokeWidth=5, opacity=0.3).encode(y="low:Q", y2="high:Q") + line).properties(
-        height=320
-    )
+    chart = base.mark_rule(strokeWidth=5, opacity=0.3).encode(y="low:Q", y2="high:Q") + line
+    if protocol == "lifelong" and rows["placebo_roc_auc"].notna().any():
+        floors = rows.groupby("place").apply(best_placebo).dropna().reset_index(name="placebo")
+        ticks = alt.Chart(floors).mark_tick(color=MUTED, size=44, thickness=2)
+        chart += ticks.encode(x=x, y="placebo:Q", tooltip=TOOLTIP)
+    return chart.properties(height=320)
 
 
 def scored_chart(scored: pd.DataFrame) -> Chart:

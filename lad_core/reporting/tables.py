@@ -15,6 +15,7 @@ from lad_core.scenarios import VARIANTS
 
 PAPER = "Faber, Corizzo, Sniezynski and Japkowicz, arXiv 2303.07557v1, Table 1"
 _PAPER_DETECTORS = {"iforest": "IF", "lof": "LOF", "copod": "COPOD", "ocsvm": "OC-SVM", "vae": "VAE"}
+_CONTROLS = {"placebo_roc_auc": "Placebo", "mixed_roc_auc": "Mixed"}
 # How many decimals a column is shown with, where that is not three.
 PERCENTAGES = {"False alarms": 0, "Gap closed": 0, "Normal rows flagged": 1, "Rows flagged": 1}
 DECIMALS = {"Fit (s)": 2, "Memory (MB)": 1, "By chance": 1, "False alarms a day": 2, "Alarms a day": 2}
@@ -89,6 +90,7 @@ def leaderboard(results: Results, metric: str = "roc_auc") -> pd.DataFrame:
             **_named(means),
             main: means["lifelong"],
             "± over seeds": grouped["lifelong"].std(),
+            **{title: means[name] for name, title in _CONTROLS.items() if means[name].notna().any()},
             "BWT": means["bwt"],
             "FWT": means["fwt"],
             "Forgetting": means["forgetting"],

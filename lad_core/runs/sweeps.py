@@ -34,6 +34,8 @@ def axes(spec: Spec) -> list[Axis]:
             Axis("Concept order", ("scenario", "order"), get_args(Order)),
             Axis("Contamination", ("scenario", "contamination"), (0, 0.02, 0.05)),
         ]
+    if "lifelong" in spec.experiment.protocols:
+        found.append(Axis("Rows per regime", ("scenario", "regime_rows"), (1, 5, 20, 100)))
     for key, registry in (("strategies", STRATEGIES), ("detectors", DETECTORS)):
         for place, choice in enumerate(getattr(spec.experiment, key)):
             for name, field in registry[choice.name].params.model_fields.items():

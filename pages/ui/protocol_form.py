@@ -9,6 +9,7 @@ from lad_core import limits
 from lad_core.data.dataset import is_ready
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
+from lad_core.names import setting_in_words
 from lad_core.phrases import count
 from lad_core.protocols.schedule import Schedule, describe_schedules, plan_schedules
 from lad_core.protocols.spec import BacktestSpec, Protocol
@@ -166,4 +167,4 @@ def _lifelong_form(alone: bool) -> None:
             with st.container(horizontal=True, width=170 * len(shown), wrap=False):
                 params_form(ExperimentSpec, session.table("experiment"), _save, "experiment", shown)
     told_more = "" if setting == "concept-aware" else " Only MSTE, the yardstick, is told more."
-    st.caption(SETTINGS[setting] + told_more)
+    st.caption(setting_in_words(setting, session.table("scenario").get("regime_rows")) + told_more)

@@ -10,6 +10,7 @@ from lad_core.metrics import CELL_METRICS
 from lad_core.names import GLOSSARY, detector_title, glossary, learner_title, strategy_title
 from lad_core.protocols.spec import Protocol
 from lad_core.reporting import heatmaps, memory_charts, result_charts, tables
+from lad_core.reporting.floor import IN_BARS, placebo_note
 from lad_core.reporting.track import first_lanes
 from lad_core.runs.results import Results
 from lad_core.runs.verdict.ranking import Verdict
@@ -64,7 +65,8 @@ def cost_card(results: Results, protocol: Protocol) -> None:
             label_visibility="collapsed",
         )
         build = partial(result_charts.cost_chart, results, cost, protocol)
-        show_chart("Quality against cost", (results, cost, protocol), build, "Top left is best and cheapest.")
+        how = "Top left is best and cheapest." + (placebo_note(results) if protocol == "lifelong" else "")
+        show_chart("Quality against cost", (results, cost, protocol), build, how)
 
 
 def _timeline(results: Results, verdict: Verdict) -> None:
@@ -182,6 +184,7 @@ def _charts(results: Results, verdict: Verdict) -> None:
         for summary, title in result_charts.SUMMARIES.items():
             with st.card(result_charts.summary_title(summary, metric)):
                 how = f"{GLOSSARY[title]} Lines span the seeds."
+                how += placebo_note(results, metric, IN_BARS) if summary == "lifelong" else ""
                 show_chart(
                     title,
                     (results, metric),

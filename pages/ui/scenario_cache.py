@@ -41,16 +41,27 @@ def seeds() -> list[int]:
 def scenario_spec() -> Spec:
     """The draft without its learners and its backtest, so that a fault in those does not block it."""
     experiment = {"protocols": ["lifelong"], "seeds": seeds()[:1]}
-    return Spec.from_dict(session.draft() | {"backtest": {}, "experiment": experiment})
+    scenario = session.table("scenario") | {"regime_rows": None}  # it changes no row
+    return Spec.from_dict(session.draft() | {"scenario": scenario, "backtest": {}, "experiment": experiment})
 
 
 @cached(12, "Building the concepts…")
 def cached_scenario(spec: Spec) -> Scenario:
     if is_ready(spec.data):
         return from_table(cached_table(spec.data).frame)
+    return _built(spec, placebo=False)
+
+
+@cached(2, "Dealing out the placebo…")
+def scenario_to_run(spec: Spec) -> Scenario:
+    """With its placebo, which only a run needs."""
+    return cached_scenario(spec) if is_ready(spec.data) else _built(spec, placebo=True)
+
+
+def _built(spec: Spec, placebo: bool) -> Scenario:
     seed = spec.experiment.seeds[0]
     pairing = _pairing(spec.data, spec.scenario.grouping(), seed)
-    return build_scenario(cached_dataset(spec.data), spec.scenario, seed, pairing)
+    return build_scenario(cached_dataset(spec.data), spec.scenario, seed, pairing, placebo)
 
 
 @cached(2)

@@ -114,6 +114,16 @@ def _function(dataset: Dataset, key: str, registry: Registry, label: str) -> Non
     st.caption(registry[choice.name].summary)
 
 
+def regime_choice() -> None:
+    def save(rows: int | None) -> None:
+        _save("regime_rows", None if rows is None else max(rows, 1))
+
+    field = ScenarioSpec.model_fields["regime_rows"]
+    shown = {"value": None, "step": 1, "placeholder": "Whole concepts", "help": field.description}
+    current = session.table("scenario").get("regime_rows")
+    bound(st.number_input, "regime-rows", current, save, field.title, **shown)
+
+
 def further_choices(timed: bool) -> None:
     def choose_seed(first: int) -> None:
         session.update("experiment", seeds=list(range(first, first + len(seeds()))))
@@ -180,6 +190,8 @@ def further_choices(timed: bool) -> None:
             help="Concepts by their place in the order, counting from 0.",
         )
         params_form(ScenarioSpec, values, _save, "scenario", ("cycles", "rows_per_visit"))
+        st.markdown("**Test rows in short regimes**")
+        regime_choice()
         for key, (registry, label) in FUNCTIONS.items():
             component = registry[_choice(key).name]
             if names := set(component.params.model_fields) - {"column"}:

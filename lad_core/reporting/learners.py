@@ -1,0 +1,49 @@
+"""A run's learners in words: what they do, and which of their parameters were edited."""
+
+from pydantic_core import to_jsonable_python
+
+from lad_core.detectors import DETECTORS
+from lad_core.names import detector_title, strategy_title
+from lad_core.registry import Choice, Registry
+from lad_core.runs.plan import Task
+from lad_core.runs.results import Results
+from lad_core.strategies import STRATEGIES
+
+
+def explained(task: Task) -> dict[str, str]:
+    """What its detector and its strategy do, by title. One that is not installed here is left out."""
+    return {
+        title: component.summary
+        for title, choice, registry in _parts(task)
+        if (component := registry.get(choice.name))
+    }
+
+
+def edited_parameters(results: Results) -> list[str]:
+    """A line for each detector or strategy that does not run on its defaults."""
+    parts = {
+        title: (choice, registry) for task in results.finished for title, choice, registry in _parts(task)
+    }
+    return [f"{title}: {edits}" for title, part in parts.items() if (edits := _edits(*part))]
+
+
+def _parts(task: Task) -> list[tuple[str, Choice, Registry]]:
+    return [
+        (detector_title(task.detector), task.detector_choice, DETECTORS),
+        (strategy_title(task.strategy), task.strategy_choice, STRATEGIES),
+    ]
+
+
+def _edits(choice: Choice, registry: Registry) -> str:
+    component = registry.get(choice.name)
+    fields = component.params.model_fields if component else {}
+    defaults = {
+        name: to_jsonable_python(f.get_default(call_default_factory=True))
+        for name, f in fields.items()
+        if not f.is_required()
+    }
+    return ", ".join(
+        f"{name} = {value}" + ("" if defaults.get(name) is None else f" (default {defaults[name]})")
+        for name, value in choice.params.items()
+        if value != defaults.get(name) and name != "fingerprint"
+    )
