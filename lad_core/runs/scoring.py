@@ -96,7 +96,8 @@ def _concepts(rebuilt: Rebuilt, batch: Batch, scores: Scores | None) -> np.ndarr
 
     concepts, learner = rebuilt.feed.scenario.concepts, rebuilt.final
     if scores is None or scores.experts is None:
-        return Router([concept.train[:SAMPLE_ROWS] for concept in concepts]).route(batch).chosen
+        samples = [concept.train[:SAMPLE_ROWS] for concept in concepts]
+        return Router(samples, [len(concept.train) for concept in concepts]).route(batch).chosen
     # An expert stands for the concept most of whose training rows it takes.
     taken = np.zeros((len(concepts), scores.experts.max() + 1))
     for concept, row in zip(concepts, taken, strict=True):

@@ -7,7 +7,9 @@ from lad_core.strategies.scaling import standardised
 COMPARED_ROWS = 128
 NEIGHBOURS = 3
 SHORTEST_CONCEPT = 12  # rows
-ALIKE = 0.6  # the mixing above which two sets of rows are one concept
+ALIKE = 0.75  # the mixing above which two sets of rows are one concept
+SEARCHED = 0.05  # lower still for the least of many cuts
+NOISE = 3.5  # standard errors; few rows make for a noisy mixing, so the bar is lower for them
 
 
 def mixing(first: np.ndarray, second: np.ndarray) -> float:
@@ -16,16 +18,19 @@ def mixing(first: np.ndarray, second: np.ndarray) -> float:
     return float(_mixing_by_cut(np.concatenate([first[:count], second[:count]]))[count])
 
 
+def alike_above(first: int, second: int) -> float:
+    """The mixing above which samples of these sizes are of one concept."""
+    return min(ALIKE, 1 - NOISE * np.sqrt((first + second) / (NEIGHBOURS * first * second)))
+
+
 def find_boundary(rows: np.ndarray, earliest: int) -> int | None:
     """Where, from `earliest` on, one concept ends and another begins (after Chen and Zhang 2015)."""
     cuts = np.arange(max(earliest, SHORTEST_CONCEPT), len(rows) - SHORTEST_CONCEPT + 1)
     if not len(cuts):
         return None
     mixed = _mixing_by_cut(rows)[cuts]
-    # Few rows on one side make for a noisy figure, so the bar is lower there.
-    noise = np.sqrt(len(rows) / (NEIGHBOURS * cuts * (len(rows) - cuts)))
-    best = int(np.argmin(mixed))
-    return int(cuts[best]) if mixed[best] < min(ALIKE, 1 - 3.5 * noise[best]) else None
+    best = int(cuts[np.argmin(mixed)])
+    return best if mixed.min() < alike_above(best, len(rows) - best) - SEARCHED else None
 
 
 def _mixing_by_cut(rows: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from lad_core.strategies.base import Strategy
 from lad_core.strategies.batch import Batch, Scores
 from lad_core.strategies.buffers import pick_at_random
-from lad_core.strategies.likeness import ALIKE, COMPARED_ROWS, find_boundary, mixing
+from lad_core.strategies.likeness import COMPARED_ROWS, alike_above, find_boundary, mixing
 from lad_core.strategies.models import Model, Models
 from lad_core.strategies.routing import Route, Router
 from lad_core.strategies.scaling import standardised
@@ -40,7 +40,7 @@ class ConceptMemory(Strategy):
         self._segment = np.empty((0, 0))
         self._rows_before = 0
         self._in_use: list[Expert] = []
-        self._router = Router([])
+        self._router = Router([], [])
         self._series = Stays(models, params.max_experts, self.rng)
 
     def learn(self, batch: Batch) -> None:
@@ -54,7 +54,8 @@ class ConceptMemory(Strategy):
                 self._extend_segment(batch.rows[start : start + STRIDE])
         in_use = self._with_rows(self._segment) if len(self._segment) else self._experts
         if in_use != self._in_use:
-            self._in_use, self._router = in_use, Router([expert.sample for expert in in_use])
+            self._in_use = in_use
+            self._router = Router([each.sample for each in in_use], [each.rows_learned for each in in_use])
 
     def score(self, batch: Batch) -> Scores | None:
         if models := self._series.experts:
@@ -95,7 +96,8 @@ class ConceptMemory(Strategy):
         sample = pick_at_random(rows, COMPARED_ROWS, rng)
         likeness = _likeness(sample, self._experts)
         known = max(self._experts, key=lambda expert: likeness[expert.number], default=None)
-        if known and likeness[known.number] > ALIKE:
+        compared = min(len(sample), len(known.sample)) if known else 0
+        if known and likeness[known.number] > max(alike_above(compared, compared), 0.5):
             # An expert that has only had a glimpse of its concept is replaced; any other is reused.
             if len(rows) < 4 * known.rows_learned:
                 return self._experts
