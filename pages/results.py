@@ -100,7 +100,7 @@ def unfinished(results: Results, status: Status) -> None:
 def verdict_panel(results: Results, verdict: Verdict) -> None:
     words, picture = st.columns(2)
     with words, st.container(border=True, height="stretch"):
-        colour = "green" if verdict.kind in ("winner", "tie") else "orange"
+        colour = "green" if verdict.is_settled else "orange"
         st.badge("Verdict", icon=":material/gavel:", color=colour)  # type: ignore[arg-type]
         st.subheader(plain(verdict.headline), anchor=False)
         st.markdown(plain(" ".join(verdict.sentences)))

@@ -1,7 +1,6 @@
 """From a data set to a scenario: pair the groups up, then cap, split, order and encode them."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -34,8 +33,7 @@ def build_scenario(
     roles["train"] = np.repeat([train for _, train, _ in parts], sizes)
     roles["anomalous"] = dataset.anomalous[used]
     if placebo:
-        ordered = replace(pairing, pairs=[pairing.pairs[c] for c in order])
-        roles = with_stand_ins(roles, used, dataset, ordered, spec, seed)
+        roles = with_stand_ins(roles, used, order, dataset, pairing, spec, seed)
 
     features = dataset.frame[dataset.features]
     values = features.iloc[used].reset_index(drop=True)

@@ -23,15 +23,21 @@ MOST_STAND_INS, MOST_COMPANY = 80, 400  # rows of one concept in one deal
 
 
 def with_stand_ins(
-    roles: pd.DataFrame, used: np.ndarray, dataset: Dataset, pairing: Pairing, spec: ScenarioSpec, seed: int
+    roles: pd.DataFrame,
+    used: np.ndarray,
+    order: list[int],
+    dataset: Dataset,
+    pairing: Pairing,
+    spec: ScenarioSpec,
+    seed: int,
 ) -> pd.DataFrame:
     """`roles` with a column for each deal: the position of the row that is scored in each row's place.
 
     That is the row itself for a normal one, and -1 for one that the deal does without. `used` has each row's
-    position in the data set, and `pairing` the pairs in the scenario's order.
+    position in the data set, and `order` each concept's among the pairs.
     """
     concept, anomalous = roles["concept"].to_numpy(), roles["anomalous"].to_numpy()
-    tests = [np.flatnonzero(~roles["train"] & (concept == place)) for place in range(len(pairing.pairs))]
+    tests = [np.flatnonzero(~roles["train"] & (concept == place)) for place in np.argsort(order)]
     normals = [test[~anomalous[test]] for test in tests]
     pool = np.concatenate(normals)
     # A label falls on a concept as often as it has rows in the data, whatever the cap has left of them.

@@ -98,23 +98,20 @@ def _with_rows_mixed(results: Results, verdict: Verdict, mixed: pd.DataFrame) ->
     pick = verdict.pick
     if pick is None or pick not in mixed.columns or mixed.empty:
         return verdict
-    table = compare(mixed)
-    own, best = table.loc[pick], table.index[0]
-    sentence = (
-        f"With the rows of all concepts shuffled together, {learner_title(*pick)} ends at {own['mean']:.0%}"
-    )
+    table, headline = compare(mixed), verdict.headline
+    own, others = table.loc[pick], table["mean"].drop(pick)
+    sentence = f"With the rows of all concepts shuffled together, {learner_title(*pick)} ends at"
+    sentence += f" {own['mean']:.0%}"
     in_order = np.mean([results.matrix(task)[-1] for task in results.select(*pick)])
-    if own["behind"] <= TOO_LARGE or in_order - own["mean"] < TOO_SMALL:
-        return replace(verdict, sentences=[*verdict.sentences, f"{sentence}."])
-    sure, rival = own["standing"] == "beaten", learner_title(*best)
-    sentence += (
-        f" and {rival} at {table['mean'].iloc[0]:.0%}, so the better choice "
-        f"{'depends' if sure else 'may depend'} on the order in which your rows come."
-    )
-    headline = verdict.headline
-    if sure and verdict.kind in ("winner", "tie"):
-        headline += f"; but {rival} if concepts come mixed"
-    return replace(verdict, headline=headline, sentences=[*verdict.sentences, sentence])
+    if in_order - own["mean"] > TOO_LARGE and others.max() > own["mean"] - TOO_SMALL:
+        rival = learner_title(*others.idxmax())
+        sentence += f" and {rival} at {others.max():.0%}, so "
+        if own["standing"] == "beaten":
+            sentence += "the better choice depends on the order in which your rows come"
+            headline += f"; but {rival} if concepts come mixed" if verdict.is_settled else ""
+        else:
+            sentence += "the better choice may depend on the order in which your rows come"
+    return replace(verdict, headline=headline, sentences=[*verdict.sentences, f"{sentence}."])
 
 
 def _meaning(pick: Pair, means: pd.DataFrame) -> list[str]:

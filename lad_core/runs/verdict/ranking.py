@@ -30,6 +30,10 @@ class Verdict:
     false_alarm_rate: float | None = None
 
     @property
+    def is_settled(self) -> bool:
+        return self.kind in ("winner", "tie")
+
+    @property
     def wants_seeds(self) -> bool:
         return self.protocol == "lifelong" and self.kind in ("one-seed", "undecided")
 
