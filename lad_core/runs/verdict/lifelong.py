@@ -122,6 +122,8 @@ def _meaning(pick: Pair, means: pd.DataFrame) -> list[str]:
     ]
     if pd.notna(floor):
         sentences.append(f"Its placebo, with normal rows in place of the anomalies, gets {floor:.0%}.")
+    else:
+        sentences.append("This run has no placebo, so some of that may be merely telling the concepts apart.")
     naive = (pick[0], "naive")
     if naive in auc and naive != pick:
         sentences.append(
