@@ -63,7 +63,9 @@ def detector(name, seed=0, **params):
 
 
 def strategy(name, detector="lof", detector_params=None, **params):
-    models = Models(DETECTORS[detector], DETECTORS[detector].params.parse(detector_params or {}), 0)
+    models = Models(
+        DETECTORS[detector], DETECTORS[detector].params.parse(detector_params or {}), 0, 0.05, "standard"
+    )
     return STRATEGIES[name].load()(STRATEGIES[name].params.parse(params), models)
 
 

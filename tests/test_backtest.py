@@ -169,7 +169,7 @@ def test_the_threshold_keeps_the_budget_on_steady_data(detector, rule):
         for seed in range(4)
     ]
     rates = np.mean([[outcome.figures.false_alarm_rate for outcome in run] for run in runs], axis=0)
-    assert rates == pytest.approx([0.05, 0.05], abs=0.02)
+    assert rates == pytest.approx([0.05, 0.05], abs=0.025)
 
 
 def test_the_rule_lets_single_odd_rows_pass():

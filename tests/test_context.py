@@ -43,5 +43,5 @@ def test_a_scenarios_windows_are_formed_in_the_sources_order(data):
     assert np.array_equal(windows[:, 3:], scenario.encoded().concepts[0].test)
     sources = scenario.roles["row"].to_numpy()[scenario.positions(0, train=False)]
     before = np.maximum(pd.Index(series.roles["row"]).get_indexer(sources) - 1, 0)
-    same = (windows[:, :3] == scenario.encoder.transform(series.values)[before]).all(axis=1)
+    same = (windows[:, :3] == scenario.learners_encoder.transform(series.values)[before]).all(axis=1)
     assert same.mean() > (0.98 if data else 0.999)  # a row may follow another that has a generated twin

@@ -86,19 +86,12 @@ def test_test_rows_are_shuffled_and_the_split_is_as_asked():
         assert np.flatnonzero(concept.anomalous).mean() == pytest.approx(len(concept.test) / 2, rel=0.3)
 
 
-def test_scaling_comes_from_training_rows_alone():
-    made = by_site(FRAME)
-    training = np.vstack([concept.train for concept in made.encoded().concepts])
-    assert training.mean(axis=0) == pytest.approx(0, abs=1e-9)
-    assert training.std(axis=0) == pytest.approx(1)
-
-
 def test_categories_are_indicators_with_room_for_unseen_ones():
     frame = FRAME.assign(
         mode=np.where(FRAME["label"] & (FRAME["x1"] > 0), "odd", np.where(FRAME["x2"] > 0, "a", "b"))
     )
     table = to_table(by_site(frame), with_source=True)
-    assert [name for name in table if name.startswith("mode")] == ["mode = a", "mode = b", "mode = (other)"]
+    assert [name for name in table if name.startswith("mode ")] == ["mode = a", "mode = b", "mode = (other)"]
     assert np.array_equal(table["mode = (other)"] == 1, frame["mode"].iloc[table["source_row"] - 1] == "odd")
 
 

@@ -139,15 +139,13 @@ def _blend(models: list[Model], route: Route, batch: Batch) -> tuple[np.ndarray,
     normality, excess = np.zeros((2, len(batch.rows)))
     for position in np.flatnonzero(route.weights.any(axis=0)):
         model, rows = models[position], np.flatnonzero(route.weights[:, position])
-        scores = _comparable(model.score(batch, rows).values, model)
-        normality[rows] += route.weights[rows, position] * np.exp(-SHARPNESS * scores)
+        # The typical normal row comes to 0 and the 95th percentile to 1, so that experts are comparable.
+        median, high = np.quantile(model.held_out, [0.5, 0.95])
+        unit = high - median or np.ptp(model.held_out) or 1.0
+        scores = model.score(batch, rows).values
+        compressed = np.arcsinh((scores - median) / unit).clip(-400, 400)
+        normality[rows] += route.weights[rows, position] * np.exp(-SHARPNESS * compressed)
         own = route.chosen[rows] == position
-        excess[rows[own]] = scores[own] - _comparable(np.array(model.threshold), model)
-    values = -np.log(normality) / SHARPNESS
+        excess[rows[own]] = (scores[own] - model.threshold) / unit
+    values = np.sinh(-np.log(normality) / SHARPNESS)
     return values, values - excess
-
-
-def _comparable(scores: np.ndarray, model: Model) -> np.ndarray:
-    """About 0 for a typical normal row and 1 at the 95th percentile; logarithmic beyond."""
-    median, high = np.quantile(model.held_out, [0.5, 0.95])
-    return np.arcsinh((scores - median) / (high - median or np.ptp(model.held_out) or 1.0)).clip(-400, 400)
