@@ -42,8 +42,7 @@ class TestEveryDetector:
         spoiled.loc[by_site(FRAME).roles["row"][0] - 1, "x0"] = fill
         found, clean = (matrices(frame, detector)[0, -1] for frame in (spoiled, FRAME))
         assert found[1:].tolist() == clean[1:].tolist()
-        if detector not in ("ospca", "pca"):  # one far row turns their few directions
-            assert found[0] > clean[0] - 0.1
+        assert found[0] > clean[0] - 0.1
 
     def test_a_column_that_was_constant_and_moves_ranks_first(self, detector):
         frame = hidden(FRAME)

@@ -27,24 +27,31 @@ class Model:
         self.detector = detector
         self.scaler = scaler
         held_out = checked(detector.held_out_scores(self.place(rows)))
-        self._lift = LIFT * (float(held_out.max() - np.median(held_out)) or 1.0)
+        self._usual = float(np.median(held_out))
+        self._lift = LIFT * (held_out.max() - self._usual or 1.0)
         if scaler and scaler.scaling != "none":
-            held_out[: round(len(held_out) * lone_movers(rows[:, -len(scaler.unit) :]))] += self._lift
+            movers = round(len(held_out) * lone_movers(rows[:, -len(scaler.unit) :]))
+            held_out[:movers] = self._lifted(held_out[:movers])
         self.held_out = held_out  # scores of normal rows that it had not seen
         self.threshold = threshold(held_out, false_alarm_rate)
 
     def place(self, rows: np.ndarray) -> np.ndarray:
-        """Rows as the detector takes them."""
-        return self.scaler.place(rows) if self.scaler else rows
+        """Training rows as the detector takes them."""
+        return _placed(self.scaler, rows)
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """A row that moves a column which was constant ranks first, whatever the detector makes of it."""
-        values = checked(self.detector.score(self.place(rows)), len(rows))
-        return values + self._lift * self.scaler.moves_a_constant(rows) if self.scaler else values
+        if self.scaler is None:
+            return checked(self.detector.score(rows), len(rows))
+        values = checked(self.detector.score(self.scaler.place(rows)), len(rows))
+        return np.where(self.scaler.moves_a_constant(rows), self._lifted(values), values)
 
     def score(self, batch: Batch, where: np.ndarray | slice = ALL) -> Scores:
         values = self.values(batch.rows[where])
         return Scores(values, np.full(len(values), self.threshold))
+
+    def _lifted(self, values: np.ndarray) -> np.ndarray:
+        return np.maximum(values, self._usual) + self._lift
 
 
 @dataclass
@@ -67,7 +74,7 @@ class Models:
         rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
         scaler = Scaler.fit(rows, self.scaling, self.blocks, self.incremental) if self.scaling else None
         detector = self.component.load()(self.params, self.seed)
-        detector.fit(scaler.place(rows) if scaler else rows)
+        detector.fit(_placed(scaler, rows))
         return Model(detector, scaler, rows, self.false_alarm_rate)
 
     def update(self, model: Model | None, rows: np.ndarray, guard: Any = None) -> Model:
@@ -75,12 +82,16 @@ class Models:
         if model is None or not self.incremental:
             return self.fit(rows)
         detector, scaler = copy.deepcopy(model.detector), model.scaler.widened(rows) if model.scaler else None
-        placed = scaler.place(rows) if scaler else rows
+        placed = _placed(scaler, rows)
         if guard:
             detector.update(placed, guard)
         else:
             detector.update(placed)
         return Model(detector, scaler, rows, self.false_alarm_rate)
+
+
+def _placed(scaler: Scaler | None, rows: np.ndarray) -> np.ndarray:
+    return scaler.place_for_training(rows) if scaler else rows
 
 
 def checked(scores: Any, count: int | None = None) -> np.ndarray:

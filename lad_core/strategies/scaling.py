@@ -10,7 +10,8 @@ from lad_core.arrays import evenly
 ModelScaling = Literal["standard", "min-max", "none"]
 
 TAIL = 0.005  # the share of values at each end that is pulled in, before the spread is measured
-FAR = 8.0  # beyond this many units a value counts by its logarithm, so that one wild cell wrecks no fit
+FAR = 8.0  # beyond this many units a value counts by its logarithm, so that it drowns no other column
+WILD = FAR * (1 + np.log(500 / FAR))  # 500 units
 GRID = 2.0**24  # rounding to it makes a change of units break no tie
 DONORS, NEAREST_DONORS = 512, 5
 
@@ -50,6 +51,11 @@ class Scaler:
         if self.scaling == "none":
             return rows
         return self._in_units(rows.reshape(-1, len(self.unit))).reshape(len(rows), -1)
+
+    def place_for_training(self, rows: np.ndarray) -> np.ndarray:
+        """A fill value such as −9999 counts as the centre."""
+        placed = self.place(rows)
+        return placed if self.scaling == "none" else np.where(np.abs(placed) > WILD, 0.0, placed)
 
     def original(self, placed: np.ndarray) -> np.ndarray:
         """The reverse of `place`, for a scaler that shows every column."""
