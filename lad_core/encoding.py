@@ -1,6 +1,6 @@
 """From table columns to the numbers that detectors take."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,9 +9,11 @@ import pandas as pd
 from lad_core.arrays import spread
 from lad_core.data.health import ENCODED_CATEGORIES
 from lad_core.errors import LadError
+from lad_core.strategies.scaling import Scaler
 
 Scaling = Literal["standard", "min-max", "none", "paper"]
 COMMON_CATEGORIES = 32
+REACH = 1000.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Code:
     fill: float = 0.0  # for a missing number, NaN leaving it missing; or the place of an unknown category
     centre: float = 0.0
     scale: float = 1.0
+    reach: float | None = None  # the result is clipped to this
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         """The values, or positions among the levels, with NaN for what is missing or unknown."""
@@ -46,6 +49,20 @@ class Encoder:
     @classmethod
     def fit(cls, frame: pd.DataFrame, scaling: Scaling) -> "Encoder":
         return cls([_fit_column(str(name), values, scaling) for name, values in frame.items()])
+
+    @classmethod
+    def for_series(cls, history: pd.DataFrame, scaling: Scaling) -> "Encoder":
+        """A fill value such as −9999 neither sets a column's scale, nor echoes for long in its averages."""
+        if scaling in ("none", "paper"):
+            return cls.fit(history, scaling)
+        codes = []
+        for code in cls.fit(history, scaling).codes:
+            if not code.one_hot:
+                scaler = Scaler.fit(code.numbers(history[code.column])[:, None], scaling)
+                centre = float(np.nan_to_num(scaler.centre[0]))
+                code = replace(code, centre=centre, scale=scaler.unit[0] or abs(centre) or 1, reach=REACH)
+            codes.append(code)
+        return cls(codes)
 
     @classmethod
     def unscaled(cls, steps: list[pd.DataFrame]) -> "Encoder":
@@ -115,6 +132,8 @@ class Encoder:
                     own[:, frame[code.column].isna().to_numpy()[rows]] = np.nan
             else:
                 columns[place] = (np.where(np.isfinite(numbers), numbers, fill) - code.centre) / code.scale
+                if code.reach:
+                    columns[place].clip(-code.reach, code.reach, out=columns[place])
             place += width
         return np.ascontiguousarray(columns.T)
 

@@ -62,9 +62,9 @@ def detector(name, seed=0, **params):
     return component.load()(component.params.parse(params), seed)
 
 
-def strategy(name, detector="lof", detector_params=None, **params):
+def strategy(name, detector="lof", detector_params=None, scaling="standard", **params):
     models = Models(
-        DETECTORS[detector], DETECTORS[detector].params.parse(detector_params or {}), 0, 0.05, "standard"
+        DETECTORS[detector], DETECTORS[detector].params.parse(detector_params or {}), 0, 0.05, scaling
     )
     return STRATEGIES[name].load()(STRATEGIES[name].params.parse(params), models)
 

@@ -132,3 +132,16 @@ def test_in_a_series_a_constant_that_moves_is_flagged_and_a_blank_is_not(detecto
     flags = results.timeline(results.backtests[0])["flag"]
     assert (flags.loc[1000:1009].mean(), flags.loc[1100:1139:4].sum() <= 1) == (1, True)
     assert results.summary["lifelong_roc_auc"][0] > 0.95
+
+
+def test_fill_values_in_a_series_neither_blind_it_nor_echo_for_long():
+    frame = readings()
+    frame.loc[[200, 201, 1200, 1201], "heat"] = 3.4e38
+    experiment = {"protocols": ["backtest"], "detectors": ["temporal"], "strategies": ["frozen"]}
+    results = lad_core.run({"experiment": experiment}, frame)
+    flags = results.timeline(results.backtests[0])["flag"]
+    assert (flags.loc[1200], flags.loc[1400:1411].mean() > 0.8, flags.loc[1300:1399].mean() < 0.5) == (
+        1,
+        True,
+        True,
+    )

@@ -2,6 +2,7 @@ import copy
 import dataclasses
 import gc
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -36,13 +37,14 @@ def lifelong(name, setting="concept-incremental", scenario=SCENARIO, **params):
 
 
 def test_the_baselines_equal_a_plain_loop():
+    plain = partial(strategy, scaling=None)
     naive = np.array([library_row(rows) for rows in TRAIN])
-    assert r_matrix(strategy("naive"), SCENARIO) == pytest.approx(naive)
+    assert r_matrix(plain("naive"), SCENARIO) == pytest.approx(naive)
     mste = np.where(np.tri(4), np.diag(naive), np.nan)
-    assert r_matrix(strategy("mste"), SCENARIO, "concept-aware") == pytest.approx(mste, nan_ok=True)
+    assert r_matrix(plain("mste"), SCENARIO, "concept-aware") == pytest.approx(mste, nan_ok=True)
     cumulative = np.array([library_row(np.vstack(TRAIN[: i + 1])) for i in range(4)])
-    assert r_matrix(strategy("cumulative"), SCENARIO) == pytest.approx(cumulative)
-    assert r_matrix(strategy("replay", size=10_000), SCENARIO) == pytest.approx(cumulative)
+    assert r_matrix(plain("cumulative"), SCENARIO) == pytest.approx(cumulative)
+    assert r_matrix(plain("replay", size=10_000), SCENARIO) == pytest.approx(cumulative)
 
 
 def test_naive_flags_the_normal_rows_of_a_forgotten_concept():

@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 LEAP = 12  # times a column's usual step
 FEWEST_LEAPING = 3  # columns; a leap of fewer is more often a fault
+WILD_LEAP = 1e7  # a fill value, for which one column is enough
 STEP_SPAN = 100
 
 
@@ -67,12 +68,16 @@ class Leaps:
     def follow(self, rows: np.ndarray) -> tuple[np.ndarray, "Leaps"]:
         """Whether the row before each was a leap. The leap itself is thus still set against its past."""
         steps = np.abs(np.diff(rows, axis=0, prepend=rows[:1] if self.last_row is None else [self.last_row]))
-        averages, sums = _moving_average(steps, STEP_SPAN, self.sums)
-        first = np.zeros(rows.shape[1]) if self.sums is None else self.sums[:-1] / self.sums[-1]
-        usual = np.vstack([first, averages[:-1]])
+        logarithms = np.log(np.where(steps > 0, steps, 1))
+        averages, sums = _moving_average(np.hstack([steps, logarithms, steps > 0]), STEP_SPAN, self.sums)
+        first = np.zeros(averages.shape[1]) if self.sums is None else self.sums[:-1] / self.sums[-1]
+        usual, usual_logarithm, share_moved = np.hsplit(np.vstack([first, averages[:-1]]), 3)
         moving = usual > 0
         leaping = np.count_nonzero(moving & (steps > LEAP * usual), axis=1)
         leapt = leaping >= np.maximum(moving.sum(axis=1) / 2, FEWEST_LEAPING)
+        # Against the geometric mean of the moves, which neither rest nor an earlier fill value distorts.
+        wild = (logarithms - np.log(WILD_LEAP)) * share_moved > usual_logarithm
+        leapt |= (wild & (steps > 0)).any(axis=1)
         return np.append(self.just_leapt, leapt[:-1]), Leaps(rows[-1].copy(), sums, bool(leapt[-1]))
 
 

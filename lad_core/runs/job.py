@@ -108,7 +108,7 @@ class Job:
         if walk is None:
             assert self.scenario
             return MeteredLearner(self.scenario.learners_encoder, strategy, self._context, meter=meter)
-        encoder = Encoder.fit(walk.normal_history(), self.scaling)
+        encoder = Encoder.for_series(walk.normal_history(), self.scaling)
         alarms = Alarms(self.experiment.false_alarm_rate, self.backtest.rule)
         return MeteredLearner(encoder, strategy, self._context, alarms, meter)
 
