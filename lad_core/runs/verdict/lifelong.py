@@ -64,7 +64,9 @@ def _ranked(scores: pd.DataFrame, seconds: pd.Series) -> Verdict:
     leader, seeds = table.index[0], len(scores)
     name = learner_title(*leader)
     if len(table) == 1:
-        alone = "Add detectors or strategies to see whether another does better."
+        alone = (
+            "Nothing was compared with it: add detectors or strategies to see whether another does better."
+        )
         return Verdict("alone", f"{name} is the only candidate", [alone], leader)
     if seeds == 1:
         lead = f"{name} is in front, but a single repeat cannot tell skill from luck. Run more seeds."
