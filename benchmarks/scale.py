@@ -17,7 +17,7 @@ from sklearn.cluster import KMeans
 from lad_core.data.dataset import load_dataset
 from lad_core.data.spec import DataSpec
 from lad_core.scenarios.build import build_scenario
-from lad_core.scenarios.concepts import cluster_space
+from lad_core.scenarios.space import cluster_space
 from lad_core.scenarios.spec import parse_scenario
 
 FIVE = ["iforest", "lof", "copod", "ocsvm", "vae"]

@@ -52,6 +52,17 @@ def test_the_scenario_page_builds_shows_and_refuses(draft):
     assert app.session_state["draft"]["data"] == draft["data"]
 
 
+def test_lambda_follows_phi_until_it_is_chosen(draft):
+    app = visit("scenario", draft | {"scenario": {}})
+    for phi, pairer in [("column", "same"), ("kmeans", "closest"), ("blocks", "same")]:
+        assert app.selectbox("phi").set_value(phi).run().selectbox("lambda").value == pairer
+    app.selectbox("lambda").set_value("random").run()
+    assert app.selectbox("phi").set_value("column").run().selectbox("lambda").value == "random"
+    app.selectbox("lambda").set_value("same").run()
+    assert app.selectbox("phi").set_value("gmm").run().selectbox("lambda").value == "closest"
+    assert not app.error
+
+
 def test_the_draft_survives_a_refresh_and_tabs_keep_their_own(draft):
     first, second = visit("scenario", draft), visit("scenario", draft)
     first.number_input("concepts").set_value(4).run()

@@ -65,6 +65,30 @@ def _identifies_rows(column: pd.Series, words: list[str]) -> bool:
     return bool(counts_up or (column.max() - column.min() + 1 == rows and column.is_unique))
 
 
+def cause_flags(frame: pd.DataFrame, rows: slice | np.ndarray, anomalous: np.ndarray) -> list[str]:
+    """Flags that are never raised in normal rows, and that between them mark nearly every anomaly."""
+    if not 1 < anomalous.sum() < len(anomalous):
+        return []
+    flags = {}
+    for name in frame:
+        column = frame[name].iloc[rows]
+        raised = _raised(column, anomalous)
+        if raised is not None and not _restates_label(column, anomalous):
+            flags[name] = raised
+    together = len(flags) > 1 and np.any(list(flags.values()), axis=0).mean() >= 0.9
+    return list(flags) if together else []
+
+
+def _raised(column: pd.Series, anomalous: np.ndarray) -> np.ndarray | None:
+    """The anomalies in which a column of two values leaves the one that it has in normal rows."""
+    if column.iloc[:2000].nunique() > 2 or not 1 <= (different := column.nunique()) <= 2:
+        return None
+    codes, _ = pd.factorize(column, use_na_sentinel=different == 2)  # beside one value, a blank is the other
+    usual = np.bincount(codes[~anomalous] + 1, minlength=3)[1:].argmax()
+    raised = (codes >= 0) & (codes != usual)
+    return raised[anomalous] if raised[~anomalous].sum() < raised.sum() / 20 else None
+
+
 def _restates_label(column: pd.Series, anomalous: np.ndarray) -> bool:
     """One value for all normal rows and a few other codes for the anomalies, or the reverse for a flag.
 

@@ -1,7 +1,7 @@
 """A table with its roles settled: which columns are features, and which rows are anomalies."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +11,9 @@ import pandas as pd
 
 from lad_core.data import catalogue, nsl_kdd
 from lad_core.data.download import fetch, is_available, open_ready
+from lad_core.data.fills import fill_findings
 from lad_core.data.generated import offline_table
-from lad_core.data.health import Finding, check_health
+from lad_core.data.health import Finding, check_health, left_out_findings, value_findings
 from lad_core.data.inject import inject_anomalies
 from lad_core.data.roles import READY_COLUMNS, find_time, resolve_roles
 from lad_core.data.spec import DataSpec
@@ -49,6 +50,17 @@ class Dataset:
     @property
     def has_anomalies(self) -> bool:
         return bool(self.anomalous.any())
+
+    def without(self, names: list[str], reason: str) -> "Dataset":
+        """With fewer features, and a finding that says so."""
+        features = [name for name in self.features if name not in names]
+        left_out = dict.fromkeys(names, reason)
+        if not features:
+            raise _no_features(left_out)
+        void = set(value_findings(self.frame[names]))
+        findings = [finding for finding in self.findings if finding not in void]
+        findings += left_out_findings(left_out)
+        return replace(self, features=features, findings=findings, left_out=self.left_out | left_out)
 
     def origin(self, rows: np.ndarray) -> pd.DataFrame:
         """The file and the 1-based row of data that each row came from, or was generated from."""
@@ -109,8 +121,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     if not (anomalous.any() or spec.inject or roles.time):  # with a time, a backtest needs no labels
         raise _no_anomalies(label)
     if not features:
-        why = "".join(f" ({quote(name)}: {reason})" for name, reason in list(left_out.items())[:1])
-        raise LadError(f"No column is left as a feature{why}; keep one, or check how the file is read.")
+        raise _no_features(left_out)
 
     findings = [Finding(note, warning=True) for note in table.notes]
     if spec.label is None and not spec.dataset and label and label.lower() not in ("label", "y"):
@@ -140,7 +151,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         generated.append(
             f"Generated anomalies: {count(injected, 'row')}, made by damaging copies of normal rows."
         )
-    return Dataset(
+    dataset = Dataset(
         name=source_name(spec),
         frame=frame,
         features=features,
@@ -160,12 +171,19 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         utc=table.utc,
         time_notes=roles.notes,
     )
+    dataset.findings += fill_findings(frame[features], dataset.origin)
+    return dataset
 
 
 def require_anomalies(dataset: Dataset) -> None:
     """For what cannot do without labelled anomalies, as a scenario cannot."""
     if not dataset.has_anomalies:
         raise _no_anomalies(dataset.label)
+
+
+def _no_features(left_out: dict[str, str]) -> LadError:
+    why = "".join(f" ({quote(name)}: {reason})" for name, reason in list(left_out.items())[:1])
+    return LadError(f"No column is left as a feature{why}; keep one, or check how the file is read.")
 
 
 def _no_anomalies(label: str | None) -> LadError:

@@ -23,9 +23,9 @@ class Finding:
 def check_health(features: pd.DataFrame, anomalous: np.ndarray, left_out: dict[str, str]) -> list[Finding]:
     return [
         *_balance(anomalous),
-        *_left_out(left_out),
+        *left_out_findings(left_out),
         *_separating(features, anomalous),
-        *_values(features),
+        *value_findings(features),
         *_repeats(features, anomalous),
     ]
 
@@ -51,7 +51,7 @@ def _balance(anomalous: np.ndarray) -> Iterator[Finding]:
         )
 
 
-def _left_out(left_out: dict[str, str]) -> Iterator[Finding]:
+def left_out_findings(left_out: dict[str, str]) -> Iterator[Finding]:
     by_reason = defaultdict(list)
     for name, reason in left_out.items():
         if reason != IGNORED:
@@ -78,7 +78,7 @@ def _separating(features: pd.DataFrame, anomalous: np.ndarray) -> Iterator[Findi
         )
 
 
-def _values(features: pd.DataFrame) -> Iterator[Finding]:
+def value_findings(features: pd.DataFrame) -> Iterator[Finding]:
     missing: dict[str, dict[str, int]] = {"number": {}, "category": {}}
     constant, many = [], []
     for name, column in features.items():

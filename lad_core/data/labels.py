@@ -41,7 +41,7 @@ def class_name(value: object) -> str:
     text = " ".join(as_text(value).casefold().split()).strip("'\"")
     if re.fullmatch(r"[+-]?\d+(\.0*)?", text):
         return str(int(text.split(".")[0]))
-    return {"false": "0", "true": "1"}.get(text, text)
+    return {"false": "0", "true": "1", "na": EMPTY}.get(text, text)
 
 
 def classes_of(column: pd.Series) -> pd.Series:

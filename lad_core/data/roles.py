@@ -8,7 +8,7 @@ import pandas as pd
 
 from lad_core.data import catalogue, nsl_kdd
 from lad_core.data.clock import in_order, is_time_of_day, time_of_day_for, time_values
-from lad_core.data.columns import IS_TIME, tells_time, unsuitable, unusable
+from lad_core.data.columns import IS_TIME, cause_flags, tells_time, unsuitable, unusable
 from lad_core.data.labels import anomaly_flags, guess_label, words_in
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
@@ -211,6 +211,9 @@ def _find_features(roles: Roles, table: Table, spec: DataSpec, use: Use) -> None
     if use == "experiment" and roles.anomaly is not None and np.isnan(roles.anomaly).any():
         rows = ~np.isnan(roles.anomaly)  # a scenario has only these
     anomalous = None if roles.anomaly is None else roles.anomaly[rows] == 1
+    if anomalous is not None and not ready:
+        flags = cause_flags(frame.drop(columns=[roles.label, *known], errors="ignore"), rows, anomalous)
+        known |= dict.fromkeys(flags, "it is one of several flags that together give the label away")
 
     for name in frame:
         if name == roles.label:

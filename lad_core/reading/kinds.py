@@ -29,13 +29,14 @@ def as_text(value: object) -> str:
 
 
 def as_category(column: pd.Series) -> pd.Series:
-    """Trimmed text in alphabetical order, with the markers for a missing value removed."""
+    """Trimmed text in alphabetical order, without the markers that can only mean a missing value."""
     if column.dtype == object:
         column = column.map(as_text, na_action="ignore")
     codes, distinct = pd.factorize(column)
     text = pa.array(distinct if distinct.dtype == "str" else [as_text(v) for v in distinct], pa.string())
     text = pc.utf8_trim(pc.utf8_normalize(text, "NFC"), " \t\r\n\0\xa0\ufeff")
-    text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(numbers.MISSING)), None, text)
+    marker = pc.is_in(pc.utf8_lower(text), pa.array(numbers.MISSING))
+    text = pc.if_else(pc.and_not(marker, pc.is_in(text, pa.array(numbers.ALSO_NAMES))), None, text)
     merged, names = pd.factorize(pd.Series(text, dtype="str"), sort=True)
     values = pd.Categorical.from_codes(np.append(merged, -1)[codes], names)
     return pd.Series(values, name=column.name)
@@ -70,6 +71,28 @@ class Converter:
                 column = self._numbers_in(column, forced=wanted == "number")
         return self._finite(column) if kind_of(column) == "number" else column
 
+    def settle_markers(self, column: pd.Series, wanted: Kind | None) -> pd.Series:
+        """Done once files are stacked: 'NA' is a name among codes, or if it is as common as the others."""
+        if kind_of(column) != "category" or not column.cat.categories.isin(numbers.ALSO_NAMES).any():
+            return column
+        rows = pd.Series(_rows_per_category(column), column.cat.categories)
+        doubtful = rows.index.isin(numbers.ALSO_NAMES)
+        others = rows[~doubtful]
+        if others.empty:
+            return column if wanted == "category" else pd.Series(np.nan, column.index, name=column.name)
+        among_codes = others.index.str.fullmatch("[A-Z]{2,5}").all()
+        among_words = others.index.str[0].str.isalpha().all()
+        for marker, cells in rows[doubtful].items():
+            as_common = max(10, others.median() / 4) <= cells <= 4 * others.median()
+            if (among_codes and marker == "NA") or (among_words and as_common):
+                self.notes.append(
+                    f"{quote(marker)} in {quote(column.name)} is read as a name like the others; "
+                    "empty those cells if it stands for a missing value."
+                )
+            else:
+                column = column.cat.remove_categories(marker)
+        return column
+
     def find_times(self, column: pd.Series, wanted: Kind | None) -> pd.Series:
         """Done once files are stacked, as one day's file cannot show whether days come first."""
         if wanted == "time" and kind_of(column) == "number":
@@ -100,8 +123,9 @@ class Converter:
     def _numbers_in(self, column: pd.Series, forced: bool) -> pd.Series:
         text = numbers.bare(pa.array(column.cat.categories.to_numpy(), pa.string()))
         lower = pd.Series(pc.utf8_lower(text), dtype="str")
-        if lower.isin(["true", "false"]).all():
-            return _spread(np.append(lower == "true", np.nan), column)
+        truth = lower.map({"true": 1.0, "false": 0.0})
+        if (truth.notna() | lower.isin(numbers.MISSING)).all() and (truth.count() or lower.empty):
+            return _spread(np.append(truth, np.nan), column)
 
         decimal = self.options.decimal or numbers.evident_mark(text) or self.decimal
         values = numbers.parse_numbers(text, decimal or ".")

@@ -82,8 +82,10 @@ class Lines:
     def _parser(self, table: Table, name: str) -> Callable[[str], Value]:
         number = partial(numbers.parse_number, decimal=table.sources[0].reading.decimal)
         kind, place = kind_of(table.frame[name]), list(table.frame).index(name)
-        if kind != "time":
-            return number if kind == "number" else _category
+        if kind == "number":
+            return number
+        if kind == "category":
+            return partial(_category, markers=set(numbers.ALSO_NAMES) - set(table.frame[name]))
         if any(times.is_time_text(row[place]) for row in self.gathered):
             return partial(times.parse_time, day_first=self._options.day_first)
         return lambda cell: times.as_seconds(times.times_from_numbers(pd.Series([number(cell)]))).item()
@@ -109,6 +111,6 @@ class Lines:
             raise LadError(f"Standard input is not CSV ({error}); send one row to a line.") from None
 
 
-def _category(cell: str) -> str | None:
+def _category(cell: str, markers: set[str]) -> str | None:
     value = as_category(pd.Series([cell], dtype="str")).iloc[0]
-    return None if pd.isna(value) else value
+    return None if pd.isna(value) or value in markers else value

@@ -8,6 +8,7 @@ from lad_core.errors import LadError
 from lad_core.phrases import quote
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"}
+ALSO_NAMES = ["NA", "Na", "Nan", "Nat"]  # a region, an element, a province: the whole column decides
 # Among categories these can be real values: a fault of "None", a service of "-".
 NO_NUMBER = MISSING | {"none", "-", "--", "–", ".", "missing", "#div/0!", "#value!", "#num!", "#ref!"}
 INFINITE = r"(?i)^[+-]?(inf|infinity|∞)$"
@@ -35,8 +36,14 @@ def matches(text: pa.Array, expression: str) -> np.ndarray:
 
 def plain_numbers(text: pa.Array, decimal: str) -> pa.Array | None:
     """The fast way, for cells that need no interpretation; None if any cell does."""
-    if len(text) > 1000 and plain_numbers(text[:100], decimal) is None:  # a failing cast is slow
+    if len(text) and text[0].as_py() in ALSO_NAMES and len(pc.unique(text)) == 1:
         return None
+    if len(text) > 1000 and _cast(text[:100], decimal) is None:  # a failing cast is slow
+        return None
+    return _cast(text, decimal)
+
+
+def _cast(text: pa.Array, decimal: str) -> pa.Array | None:
     if decimal == ",":
         if pc.any(pc.match_substring(text, ".")).as_py():
             return None

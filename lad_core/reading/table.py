@@ -18,6 +18,7 @@ from lad_core.phrases import count, listing, quote
 from lad_core.reading import nsl_kdd
 from lad_core.reading.formats import read_file
 from lad_core.reading.kinds import Converter, as_category, kind_of
+from lad_core.reading.numbers import ALSO_NAMES
 from lad_core.reading.options import Kind, ReadOptions
 from lad_core.reading.raw import RawTable, Reading
 
@@ -126,10 +127,12 @@ def _build(parts: Iterable[tuple[str, RawTable]], options: ReadOptions) -> Table
 
     kinds = _wanted_kinds(list(frames[0]), options)
     converter = Converter(options, notes, utc)
-    stacked = {
-        name: converter.find_times(_stack([frame.pop(name) for frame in frames], notes), kinds.get(name))
-        for name in list(frames[0])
-    }
+    stacked = {}
+    for name in list(frames[0]):
+        column = converter.settle_markers(
+            _stack([frame.pop(name) for frame in frames], notes), kinds.get(name)
+        )
+        stacked[name] = converter.find_times(column, kinds.get(name))
     table = Table(pd.DataFrame(stacked, copy=False), sources, notes, utc=utc)
     if len(sources) > 1:
         codes = np.repeat(np.arange(len(sources)), [source.rows for source in sources])
@@ -185,6 +188,10 @@ def _wanted_kinds(names: list[str], options: ReadOptions) -> dict[str, Kind]:
 def _stack(parts: list[pd.Series], notes: list[str]) -> pd.Series:
     if len(parts) == 1:
         return parts[0]
+    if any(kind_of(part) == "number" and part.count() for part in parts):
+        parts = [
+            pd.Series(np.nan, part.index, name=part.name) if _only_markers(part) else part for part in parts
+        ]
     kinds = {kind_of(part) for part in parts}
     if kinds in ({"number"}, {"time"}):
         return pd.concat(parts, ignore_index=True)
@@ -194,6 +201,10 @@ def _stack(parts: list[pd.Series], notes: list[str]) -> pd.Series:
         )
     joined = pd.api.types.union_categoricals([as_category(part) for part in parts], sort_categories=True)
     return pd.Series(joined, name=parts[0].name)
+
+
+def _only_markers(column: pd.Series) -> bool:
+    return kind_of(column) == "category" and column.cat.categories.isin(ALSO_NAMES).all()
 
 
 def _find(names: list[str], key: int | str, purpose: str) -> str:

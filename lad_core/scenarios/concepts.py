@@ -1,6 +1,7 @@
 """Algorithm 1: divide the normal rows (φ) and the anomalies (γ), then pair the groups (λ)."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,17 +9,17 @@ from threadpoolctl import threadpool_limits
 
 from lad_core import limits
 from lad_core.data.dataset import Dataset, require_anomalies
-from lad_core.encoding import Encoder
 from lad_core.errors import LadError
+from lad_core.phrases import count, listing, quote
+from lad_core.registry import Choice
 from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS
 from lad_core.scenarios.grouping import Groups, Rows
+from lad_core.scenarios.space import cluster_space, without_grouping_columns
 from lad_core.scenarios.spec import ScenarioSpec
 
 DEFAULT_COUNT = 5
 FEWEST_NORMAL, FEWEST_ANOMALIES = 15, 1  # below these a concept is refused
 USABLE_NORMAL, USABLE_ANOMALIES = 100, 10  # below these a cluster is filled up, where rows allow
-BLOCK = 20_000  # rows
-FARTHEST = 4.0  # standard deviations; stops a few extreme rows from becoming clusters of their own
 
 
 @dataclass(frozen=True)
@@ -32,31 +33,16 @@ class Pair:
 
 @dataclass(frozen=True)
 class Pairing:
+    dataset: Dataset  # with the features of the scenario
     pairs: list[Pair]
     points: np.ndarray  # of every row in the data set
-    notes: list[str]
+    notes: list[str]  # they count every row that is in no pair
 
 
-def cluster_space(
-    dataset: Dataset, paper: bool = False, rows: np.ndarray | slice = slice(None)
-) -> np.ndarray:
-    """Rows as points. This only cuts the data up; no detector ever sees it."""
-    features = dataset.frame[dataset.features]
-    if paper:
-        return Encoder.fit(features, "paper").transform(features, rows, np.float32)
-    sample = np.random.default_rng(0).permutation(np.flatnonzero(~dataset.anomalous))[:BLOCK]
-    encoder, features = Encoder.fit(features.iloc[sample], "standard"), features.iloc[rows]
-    if len(features) * len(encoder.features) > limits.MAX_ENCODED_CELLS:
-        raise LadError(
-            f"With categories spelled out, the data has {len(features):,} rows × {len(encoder.features):,} "
-            f"features, over the limit of {limits.MAX_ENCODED_CELLS:,}; ignore some category columns."
-        )
-    points = np.empty((len(features), len(encoder.features)), np.float32)
-    for start in range(0, len(points), BLOCK):
-        points[start : start + BLOCK] = encoder.transform(features.iloc[start : start + BLOCK]).clip(
-            -FARTHEST, FARTHEST
-        )
-    return points
+class _Seeds(NamedTuple):
+    phi: int
+    gamma: int
+    lambda_: int
 
 
 def most_concepts(dataset: Dataset) -> tuple[int, str]:
@@ -78,55 +64,86 @@ def most_concepts(dataset: Dataset) -> tuple[int, str]:
 
 def pair_up(dataset: Dataset, spec: ScenarioSpec, seed: int) -> Pairing:
     require_anomalies(dataset)
-    phi, gamma, pairer = PHIS[spec.phi.name], GAMMAS[spec.gamma.name], LAMBDAS[spec.lambda_.name]
+    dataset = without_grouping_columns(dataset, spec)
     most, reason = most_concepts(dataset)
-    count = spec.concepts or max(1, min(DEFAULT_COUNT, most))
-    if count > most:
+    wanted = spec.concepts or max(1, min(DEFAULT_COUNT, most))
+    if wanted > most:
         remedy = (
             f"ask for at most {most}" if most else f"one needs {FEWEST_NORMAL} normal rows and an anomaly"
         )
-        raise LadError(f"The data {reason}, too few for {count} concept{'s' * (count > 1)}; {remedy}.")
+        raise LadError(f"The data {reason}, too few for {count(wanted, 'concept')}; {remedy}.")
 
-    points = cluster_space(dataset, spec.scaling == "paper")
-    phi_seed, gamma_seed, lambda_seed = np.random.default_rng(seed).integers(2**31, size=3).tolist()
+    everything = Rows(dataset, np.arange(len(dataset.frame)), cluster_space(dataset, spec.scaling == "paper"))
+    seeds = _Seeds(*np.random.default_rng(seed).integers(2**31, size=3).tolist())
     notes: list[str] = []
     with threadpool_limits(1):  # sums in a fixed order, so that a seed gives the same concepts everywhere
-        if "follows-phi" in pairer.traits:
-            rows = Rows(dataset, np.arange(len(points)), points)
-            members = _members(rows, phi.load()(rows, count, spec.phi.parsed(PHIS), phi_seed))
-            pairs = [Pair(name, m[~dataset.anomalous[m]], m[dataset.anomalous[m]]) for name, m in members]
-            return Pairing(_usable(pairs, spec.concepts, notes), points, notes)
+        if "follows-phi" not in LAMBDAS[spec.lambda_.name].traits:
+            pairs = _paired(everything, spec, wanted, seeds, notes)
+        else:
+            pairs = _with_own_anomalies(everything, spec, wanted, seeds, notes)
+    return Pairing(dataset, pairs, everything.points, notes)
 
-        normal, anomalies = (
-            Rows(dataset, np.flatnonzero(chosen), points[chosen])
-            for chosen in (~dataset.anomalous, dataset.anomalous)
+
+def _with_own_anomalies(
+    rows: Rows, spec: ScenarioSpec, wanted: int, seeds: _Seeds, notes: list[str]
+) -> list[Pair]:
+    groups = PHIS[spec.phi.name].load()(rows, wanted, spec.phi.parsed(PHIS), seeds.phi)
+    anomalous = rows.dataset.anomalous
+    pairs = [Pair(name, m[~anomalous[m]], m[anomalous[m]]) for name, m in _members(rows, groups)]
+    large = [pair for pair in pairs if len(pair.normal) >= FEWEST_NORMAL]
+    lacking = [pair.name for pair in large if not len(pair.anomalies)]
+    if spec.or_closest and lacking and len(large) - len(lacking) < (spec.concepts or 2):
+        notes.append(
+            f"There are no anomalies in {listing(lacking)}, so concepts cannot keep their own: "
+            "γ divides all the anomalies, and each concept takes the closest group."
         )
-        groups = phi.load()(normal, count, spec.phi.parsed(PHIS), phi_seed)
-        if "given" not in phi.traits:
-            groups = _fill_up(groups, normal.points, count, USABLE_NORMAL, "normal rows", notes)
-        elif left_out := np.count_nonzero(groups.of_row < 0):
-            notes.append(f"{left_out:,} normal rows have no value to group by and are left out.")
-        pairs = [Pair(name, members, anomalies.positions) for name, members in _members(normal, groups)]
-        pairs = _usable(pairs, spec.concepts, notes)
-        if len(pairs) > len(anomalies.positions):
-            raise LadError(f"The data {reason}, too few for {len(pairs)} concepts; ask for at most {most}.")
+        return _paired(
+            rows, spec.model_copy(update={"lambda_": Choice(name="closest")}), wanted, seeds, notes
+        )
+    _note_ungrouped(groups, "row", spec.phi, notes)
+    return _usable(pairs, spec.concepts, notes, own_anomalies=True)
 
-        groups = gamma.load()(anomalies, len(pairs), spec.gamma.parsed(GAMMAS), gamma_seed)
-        if "given" not in gamma.traits:
-            groups = _fill_up(groups, anomalies.points, len(pairs), USABLE_ANOMALIES, "anomalies", notes)
-    kinds = _one_each([members for _, members in _members(anomalies, groups)], len(pairs), gamma_seed, notes)
-    centres = [_centres(points, part) for part in ([pair.normal for pair in pairs], kinds)]
-    chosen = pairer.load()(*centres, spec.lambda_.parsed(LAMBDAS), lambda_seed)
-    return Pairing(
-        [replace(pair, anomalies=kinds[k]) for pair, k in zip(pairs, chosen, strict=True)], points, notes
+
+def _paired(rows: Rows, spec: ScenarioSpec, wanted: int, seeds: _Seeds, notes: list[str]) -> list[Pair]:
+    phi, gamma, pairer = PHIS[spec.phi.name], GAMMAS[spec.gamma.name], LAMBDAS[spec.lambda_.name]
+    normal, anomalies = (
+        Rows(rows.dataset, np.flatnonzero(chosen), rows.points[chosen])
+        for chosen in (~rows.dataset.anomalous, rows.dataset.anomalous)
     )
+    groups = phi.load()(normal, wanted, spec.phi.parsed(PHIS), seeds.phi)
+    if "given" not in phi.traits:
+        groups = _fill_up(groups, normal.points, wanted, USABLE_NORMAL, "normal rows", notes)
+    _note_ungrouped(groups, "normal row", spec.phi, notes)
+    pairs = [Pair(name, members, anomalies.positions) for name, members in _members(normal, groups)]
+    pairs = _usable(pairs, spec.concepts, notes, own_anomalies=False)
+    if len(pairs) > (most := len(anomalies.positions)):
+        raise LadError(
+            f"The data has {count(most, 'anomalous row')}, too few for {len(pairs)} concepts; "
+            f"ask for at most {most}."
+        )
+
+    groups = gamma.load()(anomalies, len(pairs), spec.gamma.parsed(GAMMAS), seeds.gamma)
+    if "given" not in gamma.traits:
+        groups = _fill_up(groups, anomalies.points, len(pairs), USABLE_ANOMALIES, "anomalies", notes)
+    _note_ungrouped(groups, "anomalous row", spec.gamma, notes)
+    kinds = _one_each([members for _, members in _members(anomalies, groups)], len(pairs), seeds.gamma, notes)
+    centres = [_centres(rows.points, part) for part in ([pair.normal for pair in pairs], kinds)]
+    chosen = pairer.load()(*centres, spec.lambda_.parsed(LAMBDAS), seeds.lambda_)
+    return [replace(pair, anomalies=kinds[k]) for pair, k in zip(pairs, chosen, strict=True)]
+
+
+def _note_ungrouped(groups: Groups, noun: str, choice: Choice, notes: list[str]) -> None:
+    if rows := int(np.count_nonzero(groups.of_row < 0)):
+        column = choice.params.get("column")
+        lacking = f"a value in {quote(column)}" if column else "a time"
+        notes.append(f"Left out {count(rows, noun)} without {lacking}.")
 
 
 def _members(rows: Rows, groups: Groups) -> list[tuple[str, np.ndarray]]:
     order = np.argsort(groups.of_row, kind="stable")
-    count = len(groups.names) if groups.names is not None else groups.of_row.max() + 1
-    parts = np.split(rows.positions[order], np.searchsorted(groups.of_row[order], np.arange(count)))[1:]
-    return list(zip(groups.names or [f"C{group + 1}" for group in range(count)], parts, strict=True))
+    numbers = np.arange(len(groups.names) if groups.names is not None else groups.of_row.max() + 1)
+    parts = np.split(rows.positions[order], np.searchsorted(groups.of_row[order], numbers))[1:]
+    return list(zip(groups.names or [f"C{group + 1}" for group in numbers], parts, strict=True))
 
 
 def _centres(points: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
@@ -134,16 +151,16 @@ def _centres(points: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
 
 
 def _fill_up(
-    groups: Groups, points: np.ndarray, count: int, usable: int, what: str, notes: list[str]
+    groups: Groups, points: np.ndarray, wanted: int, usable: int, what: str, notes: list[str]
 ) -> Groups:
     """Give each cluster that is too small to measure the nearest rows that others can spare."""
     of_row = np.array(groups.of_row)
-    even_share = len(points) // count
+    even_share = len(points) // wanted
     least = min(usable, even_share if usable == USABLE_ANOMALIES else max(even_share // 2, FEWEST_NORMAL))
-    small = np.flatnonzero(np.bincount(of_row, minlength=count) < least)
+    small = np.flatnonzero(np.bincount(of_row, minlength=wanted) < least)
     moved = 0
     for group in small:
-        sizes = np.bincount(of_row, minlength=count)
+        sizes = np.bincount(of_row, minlength=wanted)
         centre = points[of_row == group].mean(axis=0) if sizes[group] else points[np.argmax(sizes[of_row])]
         for row in np.argsort(np.einsum("ij,ij->i", points, points) - 2 * points @ centre, kind="stable"):
             if sizes[group] == least:
@@ -155,17 +172,18 @@ def _fill_up(
                 moved += 1
     if moved:
         notes.append(
-            f"{len(small)} of the {count} groups of {what} had fewer than {least}, too few to measure; "
+            f"{len(small)} of the {wanted} groups of {what} had fewer than {least}, too few to measure; "
             f"they were filled up with the {moved:,} nearest rows of other groups."
         )
     return Groups(of_row, groups.names)
 
 
-def _usable(pairs: list[Pair], count: int | None, notes: list[str]) -> list[Pair]:
-    """The groups that can be concepts; the `count` largest, if there are more."""
+def _usable(pairs: list[Pair], wanted: int | None, notes: list[str], own_anomalies: bool) -> list[Pair]:
+    """The groups that can be concepts; the `wanted` largest, if there are more."""
     usable = [pair for pair in pairs if len(pair.normal) >= FEWEST_NORMAL and len(pair.anomalies)]
-    if len(usable) < (count or 1) or (count is None and len(usable) > limits.MAX_CONCEPTS):
-        unusable = next((p for p in pairs if len(p.normal) < FEWEST_NORMAL or not len(p.anomalies)), None)
+    if len(usable) < (wanted or 1) or (wanted is None and len(usable) > limits.MAX_CONCEPTS):
+        unfit = [pair for pair in pairs if len(pair.normal) < FEWEST_NORMAL or not len(pair.anomalies)]
+        unusable = max(unfit, key=lambda pair: len(pair.normal), default=None)
         example = ""
         if unusable:
             lacking = (
@@ -177,32 +195,35 @@ def _usable(pairs: list[Pair], count: int | None, notes: list[str]) -> list[Pair
             f"φ gives {len(usable):,} groups with at least {FEWEST_NORMAL} normal rows and an anomaly"
             f"{example}; {remedy}choose another φ or λ."
         )
-    largest = {id(pair) for pair in sorted(usable, key=lambda pair: -len(pair.normal))[:count]}
+    largest = {id(pair) for pair in sorted(usable, key=lambda pair: -len(pair.normal))[:wanted]}
     if dropped := [pair for pair in pairs if id(pair) not in largest]:
-        names = ", ".join(f"'{pair.name}'" for pair in dropped[:5]) + (" and more" if dropped[5:] else "")
+        rows = sum(len(pair.normal) + own_anomalies * len(pair.anomalies) for pair in dropped)
         notes.append(
-            f"Left out, as too small, without anomalies or beyond the concept count: {names} "
-            f"({sum(len(pair.normal) for pair in dropped):,} normal rows)."
+            f"Left out {count(rows, 'row')} of {listing(pair.name for pair in dropped)}: "
+            "too small, without anomalies or beyond the concept count."
         )
     return [pair for pair in pairs if id(pair) in largest]
 
 
-def _one_each(groups: list[np.ndarray], count: int, seed: int, notes: list[str]) -> list[np.ndarray]:
-    """Exactly `count` groups of anomalies, from a column that may have more or fewer values."""
+def _one_each(groups: list[np.ndarray], wanted: int, seed: int, notes: list[str]) -> list[np.ndarray]:
+    """Exactly `wanted` groups of anomalies, from a column that may have more or fewer values."""
     groups = (
         sorted((group for group in groups if len(group)), key=len, reverse=True)
-        if len(groups) != count
+        if len(groups) != wanted
         else groups
     )
-    if sum(map(len, groups)) < count:
-        raise LadError(f"Fewer than {count} anomalies have a value in γ's column; choose another column.")
-    if len(groups) > count:
-        notes.append(f"There are {len(groups):,} kinds of anomaly; the {count} most common are used.")
-    elif len(groups) < count:
+    if sum(map(len, groups)) < wanted:
+        raise LadError(f"Fewer than {wanted} anomalies have a value in γ's column; choose another column.")
+    if len(groups) > wanted:
         notes.append(
-            f"There are {len(groups)} kinds of anomaly for {count} concepts; the largest were halved."
+            f"Left out {count(sum(map(len, groups[wanted:])), 'anomalous row')}: "
+            f"of {len(groups):,} kinds of anomaly, only the {wanted} most common are used."
+        )
+    elif len(groups) < wanted:
+        notes.append(
+            f"There are {len(groups)} kinds of anomaly for {wanted} concepts; the largest were halved."
         )
     rng = np.random.default_rng(seed)
-    while len(groups) < count:
+    while len(groups) < wanted:
         groups = sorted([*np.array_split(rng.permutation(groups[0]), 2), *groups[1:]], key=len, reverse=True)
-    return groups[:count]
+    return groups[:wanted]

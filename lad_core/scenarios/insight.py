@@ -8,14 +8,9 @@ import pandas as pd
 
 from lad_core.data.dataset import Dataset
 from lad_core.data.series import Series
-from lad_core.scenarios.concepts import (
-    FARTHEST,
-    USABLE_ANOMALIES,
-    USABLE_NORMAL,
-    cluster_space,
-    most_concepts,
-)
+from lad_core.scenarios.concepts import USABLE_ANOMALIES, USABLE_NORMAL, most_concepts
 from lad_core.scenarios.scenario import Scenario
+from lad_core.scenarios.space import FARTHEST, cluster_space
 
 POINTS_DRAWN = 2400
 PARTS = ["Training", "Test, normal", "Test, anomalies"]

@@ -20,6 +20,7 @@ class ScenarioSpec(Params):
     phi: Choice = Choice(name="kmeans")
     gamma: Choice = Choice(name="kmeans")
     lambda_: Choice = Field(Choice(name="closest"), alias="lambda")
+    or_closest: bool | None = None  # true: λ "same" gives way to "closest" where it leaves too few concepts
     max_rows: int = Field(5000, ge=15, title="Row cap", description="The most normal rows in one concept.")
     sampling: Literal["random", "nearest"] = Field(
         "random",
@@ -79,11 +80,20 @@ class ScenarioSpec(Params):
 
     def grouping(self) -> "ScenarioSpec":
         """With only the keys that decide which rows belong to which concept."""
-        kept = ("concepts", "phi", "gamma", "lambda_", "scaling")
+        kept = ("concepts", "phi", "gamma", "lambda_", "or_closest", "scaling")
         return ScenarioSpec().model_copy(update={key: getattr(self, key) for key in kept})
 
 
+def pairing_defaults(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Groups that mean something keep their own anomalies, unless a γ or a λ is given."""
+    phi = ScenarioSpec.parse({"phi": values.get("phi", "kmeans")}, "[scenario]").phi
+    if "given" in PHIS[phi.name].traits and not {"gamma", "lambda", "lambda_"} & values.keys():
+        return {"lambda": "same", "or_closest": True}
+    return {}
+
+
 def parse_scenario(values: Mapping[str, Any], paper: bool = False) -> ScenarioSpec:
+    values = {**pairing_defaults(values), **values}
     spec = ScenarioSpec.parse({**(PAPER_SCENARIO if paper else {}), **values}, "[scenario]")
     if "follows-phi" in LAMBDAS[spec.lambda_.name].traits and "given" not in PHIS[spec.phi.name].traits:
         raise LadError("λ 'same' needs concepts that come from a column or from blocks; change φ or λ.")

@@ -12,7 +12,7 @@ from lad_core.registry import Choice, Registry
 from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS, VARIANTS
 from lad_core.scenarios.concepts import DEFAULT_COUNT
 from lad_core.scenarios.grouping import grouping_columns
-from lad_core.scenarios.spec import Order, ScenarioSpec
+from lad_core.scenarios.spec import Order, ScenarioSpec, pairing_defaults
 from lad_core.spec import with_preset
 from pages.ui import session
 from pages.ui.forms import bound, params_form, typed
@@ -31,8 +31,9 @@ ORDERS = {
 
 
 def _choice(key: str) -> Choice:
-    default = ScenarioSpec().model_dump(by_alias=True)[key]
-    return Choice.model_validate(session.table("scenario").get(key, default))
+    given = session.table("scenario")
+    values = ScenarioSpec().model_dump(by_alias=True) | pairing_defaults(given) | given
+    return Choice.model_validate(values[key])
 
 
 def _save(key: str, value: Any) -> None:
@@ -94,6 +95,8 @@ def _function(dataset: Dataset, key: str, registry: Registry, label: str) -> Non
         _save(key, {"name": name, "column": columns[0]} if columns else name)
         if key == "phi" and name == "column":
             _save("concepts", None)
+        if key == "phi" and "given" not in PHIS[name].traits and _choice("lambda").name == "same":
+            session.update("scenario", **dict.fromkeys(("gamma", "lambda", "or_closest")))
 
     choice = _choice(key)
     bound(
