@@ -32,9 +32,16 @@ def unsuitable(column: pd.Series, anomalous: np.ndarray | None) -> str:
         return "it is an identifier"
     if anomalous is not None and _restates_label(column, anomalous):
         return "it gives the label away"
+    if kind_of(column) == "category" and _names_splits(column):
+        return "it divides the rows into training and test rows"
     if "".join(words) in _LABEL_NAMES and column.nunique() <= 100:
         return "it looks like another label"
     return ""
+
+
+def _names_splits(column: pd.Series) -> bool:
+    names = set(column.cat.categories[:10].str.lower().str.removesuffix("ing"))
+    return {"train", "test"} <= names <= {"train", "test", "val", "valid", "validation", "dev"}
 
 
 def tells_time(column: pd.Series) -> bool:

@@ -15,12 +15,13 @@ from lad_core.data.fills import fill_findings
 from lad_core.data.generated import offline_table
 from lad_core.data.health import Finding, check_health, left_out_findings, value_findings
 from lad_core.data.inject import inject_anomalies
-from lad_core.data.roles import READY_COLUMNS, find_time, resolve_roles
+from lad_core.data.roles import find_time, ready_columns, resolve_roles
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.files import checksum, digest
 from lad_core.phrases import count, quote
-from lad_core.reading.table import StackedFile, Table, distinct, read_table
+from lad_core.reading.stacking import distinct
+from lad_core.reading.table import StackedFile, Table, read_table
 
 INJECTED = "generated"  # the `file` of an injected row
 SHORTEST_SERIES = 100  # rows; shorter ones get a backtest only when it is asked for
@@ -130,14 +131,15 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     frame, unlabelled, positions = table.frame, table.frame[~labelled], np.flatnonzero(labelled)
     if len(unlabelled):
         but = "; a backtest keeps them" if roles.time else ""
+        said = f"Left out {count(len(unlabelled), 'row')} without a label{but}."
         findings.append(
-            Finding(f"Left out {count(len(unlabelled), 'row')} without a label{but}.", warning=True)
+            Finding(f'{said} If they are normal, add the empty class, "", to the normal ones.', warning=True)
         )
         frame = frame[labelled].reset_index(drop=True)
     generated = (
         ["This data is generated."] if spec.dataset and catalogue.entry(spec.dataset).generated else []
     )
-    expected = {*table.added, *(READY_COLUMNS if is_ready(spec) else ())}
+    expected = {*table.added, *(ready_columns(table.frame) if is_ready(spec) else ())}
     suspicious = {name: reason for name, reason in left_out.items() if name not in expected}
     injected = 0
     if spec.inject:

@@ -126,12 +126,13 @@ def open_ready(entry: Entry) -> "Table":
     import numpy as np
     import pandas as pd
 
+    from lad_core.data.roles import ready_columns
     from lad_core.reading.table import Table, read_table
 
     paths = fetch(entry)
     table = read_table(paths)
     table = Table(table.frame.drop(columns=table.added), table.sources, table.notes)
-    if "split" not in table.frame:
+    if "split" not in ready_columns(table.frame).values():
         names = [str(path.relative_to(folder_of(entry))).lower() for path in paths]
         splits = ["test" if "test" in name else "train" if "train" in name else "" for name in names]
         if set(splits) != {"train", "test"}:

@@ -22,8 +22,9 @@ Use = Literal["experiment", "stream", "events"]
 IGNORED = "you chose to ignore it"
 READY_COLUMNS = ("label", "concept_id", "concept_name", "split")
 READY_EXTRAS = ("step", "model_scaling", "source_file", "source_row")
+_TASK_NAMES = {"task_id": "concept_id", "task_name": "concept_name", "task_split": "split"}  # pyCLAD's
 _COUNT_NAMES = {"count", "counts", "events"}
-_REGIME_NAMES = ("regime", "concept_name")
+_REGIME_NAMES = ("regime", "concept_name", "task_name")
 _SERIES_WORDS = {"id", "machine", "unit", "device", "sensor", "station", "server", "engine", "series"}
 
 
@@ -62,8 +63,17 @@ def resolve_roles(table: Table, spec: DataSpec, use: Use = "experiment") -> Role
     return roles
 
 
+def ready_columns(frame: pd.DataFrame) -> dict[str, str]:
+    """The table's names for those of `READY_COLUMNS` that it has, each with the one that it stands for."""
+    own = {wanted: wanted for wanted in READY_COLUMNS if wanted in frame}
+    for name in frame:
+        if (wanted := _TASK_NAMES.get(name.lower(), name.lower())) in READY_COLUMNS:
+            own.setdefault(wanted, name)
+    return {name: wanted for wanted, name in own.items()}
+
+
 def is_ready_table(table: Table) -> bool:
-    return set(READY_COLUMNS) <= set(table.frame.columns)
+    return len(ready_columns(table.frame)) == len(READY_COLUMNS)
 
 
 def with_defaults(table: Table, spec: DataSpec, use: Use = "experiment") -> DataSpec:
@@ -202,7 +212,7 @@ def _find_features(roles: Roles, table: Table, spec: DataSpec, use: Use) -> None
     known = table.not_features | nsl_kdd.not_features(table)
     ready = is_ready_table(table)
     if ready:
-        known = dict.fromkeys(READY_COLUMNS + READY_EXTRAS, "it describes the ready scenario")
+        known = dict.fromkeys([*ready_columns(frame), *READY_EXTRAS], "it describes the ready scenario")
     if spec.time is not None and roles.time:
         known[roles.time] = IS_TIME
     if spec.series is not None and roles.series:

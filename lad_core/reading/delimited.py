@@ -3,11 +3,9 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -22,21 +20,23 @@ from lad_core.reading import numbers
 from lad_core.reading.layout import Layout
 from lad_core.reading.options import ReadOptions
 from lad_core.reading.raw import RawTable, Reading
+from lad_core.reading.text import ENCODINGS, read_start
 
-_SAMPLE_BYTES = 2**25
 _BLOCK_BYTES = 2**22
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+_SPARE_LINES = 100  # for totals and remarks
 
 
 def read_delimited(path: Path, options: ReadOptions) -> RawTable:
-    encoding, sample = _sample(path, options.encoding)
+    encoding, sample = read_start(path, options.encoding)
+    sample = sample[:_BLOCK_BYTES]
     separator = options.separator or layouts.find_separator(sample)
     rows = layouts.split_rows(sample, separator, layouts.SAMPLE_ROWS + (options.header_row or 0))
     limits.check_shape(0, max(map(len, rows), default=0))
     if not options.separator and separator == "," and _is_one_column_with_commas(rows):
         return read_delimited(path, options.model_copy(update={"separator": ";"}))
 
-    layout = layouts.find_layout(rows, options.header_row)
+    layout = layouts.find_layout(rows, options.header_row, quoted=sample.startswith('"'))
+    _check_length(path, rows, layout)
     body = [row for row in rows[layout.skip :] if len(row) == layout.width]
     cells = [pa.array(column, pa.string()) for column in zip(*body, strict=True)]
     decimal = options.decimal or numbers.file_mark(cells, separator)
@@ -57,24 +57,20 @@ def read_delimited(path: Path, options: ReadOptions) -> RawTable:
     if layout.names:
         frame.columns = layout.names
     shown = separator if layout.width > 1 else None
-    reading = Reading("Text", _ENCODINGS.get(encoding, encoding), shown, decimal, layout.header_row)
+    reading = Reading("Text", ENCODINGS.get(encoding, encoding), shown, decimal, layout.header_row)
     return RawTable(frame, reading, notes, named=bool(layout.names))
 
 
-def _sample(path: Path, encoding: str | None) -> tuple[str, str]:
+def _check_length(path: Path, rows: list[list[str]], layout: Layout) -> None:
+    """Counting lines refuses a long file far sooner than parsing them, where each line is a row."""
+    body = rows[layout.skip :]
+    if not all(any(row) and len(row) == layout.width and "\n" not in "".join(row) for row in body):
+        return
+    lines = -layout.skip - _SPARE_LINES
     with path.open("rb") as stream:
-        head, rest_of_line = stream.read(_SAMPLE_BYTES), stream.readline(_BLOCK_BYTES)
-    head += rest_of_line + bytes(len(rest_of_line) % 2)  # whole characters only, also in UTF-16
-    match = charset_normalizer.from_bytes(
-        head, cp_isolation=[encoding] if encoding else list(_ENCODINGS), threshold=10, enable_fallback=False
-    ).best()
-    sample = str(match)[:_BLOCK_BYTES].removeprefix("\ufeff")
-    if match is None or sample[:1000].count("\0") > len(sample[:1000]) / 5:
-        raise LadError(
-            f"This is not a table in {encoding or 'Unicode or Windows-1252'} text; "
-            "save it as CSV in UTF-8, or set its encoding."
-        )
-    return match.encoding, sample
+        while block := stream.read(_BLOCK_BYTES):
+            lines += block.count(b"\n")
+            limits.check_shape(lines, layout.width)
 
 
 def _is_one_column_with_commas(rows: list[list[str]]) -> bool:
@@ -90,6 +86,8 @@ def _layout_notes(rows: list[list[str]], layout: Layout) -> Iterator[str]:
     ]:
         first = quote(" ".join(skipped[0]))
         yield f"Skipped {count(len(skipped), 'row')} above the data, starting with {first}."
+    if layout.row_names:
+        yield "The header has one name too few, so the first column is read as row names, as in R."
     if layout.names and all(map(layouts.is_value, layout.names)):
         yield "The column names are numbers; if that row is data, set the header row to 0."
 
@@ -110,7 +108,7 @@ class _Blocks:
         ):
             rows = layouts.parse_lines(lines, self.separator)
             csv.writer(out).writerows(row if i >= self.layout.skip else [] for i, row in enumerate(rows))
-        return _Blocks(target, "utf_8", ",", self.layout)
+        return _Blocks(target, "utf-8", ",", self.layout)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         self.remarks = []
@@ -118,7 +116,7 @@ class _Blocks:
         read = arrow_csv.ReadOptions(
             column_names=names,
             skip_rows=self.layout.skip,
-            encoding=self.encoding.replace("_", "-"),
+            encoding=self.encoding.removesuffix("-sig"),  # Arrow skips the mark itself
             block_size=_BLOCK_BYTES * (1 + len(names) // 500),
             use_threads=False,
         )
@@ -225,14 +223,3 @@ def _ends_in_totals(frame: pd.DataFrame) -> bool:
         and any(np.count_nonzero(column) > 5 for column in sums)
         and all(np.isclose(column.iloc[:-1].sum(), column.iloc[-1], rtol=1e-6) for column in sums)
     )
-
-
-def read_rows(rows: Iterator[list[str]], options: ReadOptions, reading: Reading) -> RawTable:
-    """Read a sheet's cells the way a text file's are, so that titles, units and totals are treated alike."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "sheet.csv"
-        with path.open("w", encoding="utf-8-sig", newline="") as out:
-            csv.writer(out).writerows(rows)
-        raw = read_delimited(path, options.model_copy(update={"separator": ",", "encoding": "utf_8"}))
-    raw.reading = replace(reading, header_row=raw.reading.header_row, decimal=raw.reading.decimal)
-    return raw

@@ -1,42 +1,44 @@
-"""One small reader per file format, and the unpacking of compressed files."""
+"""One small reader per file format."""
 
-import bz2
 import errno
-import gzip
 import io
 import json
-import lzma
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lad_core import limits
 from lad_core.errors import LadError
 from lad_core.phrases import listing, quote
+from lad_core.reading.arff import read_arff
+from lad_core.reading.delimited import read_delimited
 from lad_core.reading.options import ReadOptions
+from lad_core.reading.packed import TEXT, check_unpacked_size, is_packed, unpack
 from lad_core.reading.raw import RawTable, Reading
+from lad_core.reading.sheets import read_sheet
+
+_NOT_TEXT = (b"PK\3\4", b"\x1f\x8b", b"\xfd7zXZ", b"7z\xbc", b"Rar!", b"%PDF", b"\x89", b"\xd0\xcf", b"PAR1")
 
 
 def read_file(path: Path, options: ReadOptions, name: str) -> Iterator[tuple[str, RawTable]]:
-    """The tables in a file, with their names: one, unless it is a zip archive of several."""
+    """The tables in a file, with their names: one, unless it is an archive of several."""
     try:
         if not path.is_file():
             raise LadError(f"There is no file at {path}; check the path.")
         limits.check_bytes(path.stat().st_size)
-        suffix = path.suffix.lower()
-        if suffix not in _PACKED:
+        if not is_packed(path):
             yield name, _read_plain(path, options)
             return
         with TemporaryDirectory() as folder:
-            for member, unpacked in _unpack(path, Path(folder)):
+            for member, unpacked in unpack(path, Path(folder), {*_READERS, *TEXT}):
                 yield member or name, _read_plain(unpacked, options)
     except LadError as error:
         raise LadError(f"{name}: {error}") from None
@@ -59,86 +61,9 @@ def _read_plain(path: Path, options: ReadOptions) -> RawTable:
     suffix = path.suffix.lower()
     if suffix in (".pkl", ".pickle", ".joblib"):
         raise LadError("Pickled files can run code and are never opened; save the table as CSV or Parquet.")
-    if suffix not in _READERS and start.startswith(
-        (b"PK\3\4", b"\x1f\x8b", b"%PDF", b"\x89", b"\xd0\xcf", b"PAR1")
-    ):
+    if suffix not in _READERS and start.startswith(_NOT_TEXT):
         raise LadError("This is not a text table; give the file its real extension, or save it as CSV.")
-    return _READERS.get(suffix, _text)(path, options)
-
-
-def _unpack(path: Path, folder: Path) -> Iterator[tuple[str | None, Path]]:
-    if opener := _PACKED[path.suffix.lower()]:
-        with opener(path) as stream:
-            yield None, _copy(stream, folder / path.stem)
-        return
-    _check_unpacked_size(path)
-    with zipfile.ZipFile(path) as archive:
-        members = [name for name in sorted(archive.namelist()) if _is_table_name(name)]
-        if not members:
-            raise LadError("The archive holds no table; put a CSV, Excel or Parquet file in it.")
-        for member in members:
-            with archive.open(member) as stream:
-                yield member, _copy(stream, folder / f"member{Path(member).suffix}")
-
-
-def _is_table_name(name: str) -> bool:
-    path = Path(name)
-    aside = path.name.lower().startswith((".", "~$", "readme", "license", "licence"))
-    return not aside and path.suffix.lower() in {*_READERS, *_TEXT}
-
-
-def _copy(stream: IO[bytes], target: Path) -> Path:
-    lines = 0
-    with target.open("wb") as out:
-        while block := stream.read(2**22):
-            limits.check_bytes(out.tell() + len(block))
-            if target.suffix.lower() in _TEXT:  # refuse early; the exact count comes with reading
-                lines += block.count(b"\n")
-                limits.check_shape(lines // 2, 1)
-            out.write(block)
-    return target
-
-
-def _text(path: Path, options: ReadOptions) -> RawTable:
-    from lad_core.reading.delimited import read_delimited
-
-    return read_delimited(path, options)
-
-
-def _excel(path: Path, options: ReadOptions) -> RawTable:
-    from python_calamine import CalamineWorkbook
-
-    from lad_core.reading.delimited import read_rows
-
-    _check_unpacked_size(path)
-    with CalamineWorkbook.from_path(path) as book:
-        names = book.sheet_names
-        load = partial(book.get_sheet_by_name, load_merged_cells=False)
-        if options.sheet is None:  # a cover or a sheet of notes often comes first
-            sheets = [load(name) for name in names]
-            most = max(sheet.height for sheet in sheets)
-            sheet = next(sheet for sheet in sheets if 5 * sheet.height >= most)
-        else:
-            known = {str(place): name for place, name in enumerate(names)} | {name: name for name in names}
-            if str(options.sheet) not in known:
-                raise LadError(f"There is no sheet {quote(options.sheet)}; choose from {listing(names, 10)}.")
-            sheet = load(known[str(options.sheet)])
-        limits.check_shape(sheet.height, sheet.width)
-        rows = ([_cell(value, options) for value in row] for row in sheet.to_python(skip_empty_area=False))
-        raw = read_rows(rows, options, Reading("Excel", sheet=sheet.name, sheets=names))
-    if options.sheet is None and len(names) > 1:
-        raw.notes.append(f"Of the sheets {listing(names)}, only {quote(sheet.name)} is read.")
-    return raw
-
-
-def _cell(value: object, options: ReadOptions) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    # The added zero keeps a stored 1.234 from being taken for a number with a thousands mark.
-    text = str(int(value)) if value.is_integer() else repr(value)
-    return (text + "0" if text[-4:-3] == "." and "e" not in text else text).replace(
-        ".", options.decimal or "."
-    )
+    return _READERS.get(suffix, read_delimited)(path, options)
 
 
 def _parquet(path: Path, options: ReadOptions) -> RawTable:
@@ -156,11 +81,31 @@ def _arrow(path: Path, options: ReadOptions) -> RawTable:
 
 
 def _from_arrow(table: pa.Table, format_name: str) -> RawTable:
+    limits.check_shape(*table.shape)
+    stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
     # pandas stores an unnamed index as a column, which the user has never seen as one.
     fields = [f.name.startswith("__index_level_") and pa.types.is_integer(f.type) for f in table.schema]
     table = table.select([place for place, hidden in enumerate(fields) if not hidden])
+    index = [name for name in table.column_names if name in stored]
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    table = _without_lists(table)
     frame = table.to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True, date_as_object=False)
-    return RawTable(frame, Reading(format_name))
+    return RawTable(frame, Reading(format_name), index=index)
+
+
+def _without_lists(table: pa.Table) -> pa.Table:
+    """A column of vectors of one length becomes a column for each place: v.0, v.1."""
+    for place, field in reversed(list(enumerate(table.schema))):
+        column = table.column(place)
+        if hasattr(field.type, "value_field") and not pa.types.is_nested(field.type.value_type):
+            lengths = pc.unique(pc.list_value_length(column)).drop_null().to_pylist()
+            if len(lengths) == 1 and lengths[0]:
+                limits.check_shape(len(table), table.num_columns + lengths[0] - 1)
+                table = table.remove_column(place)
+                for i in range(lengths[0]):
+                    table = table.add_column(place + i, f"{field.name}.{i}", pc.list_element(column, i))
+    return table
 
 
 def _json(path: Path, options: ReadOptions) -> RawTable:
@@ -180,24 +125,13 @@ def _json(path: Path, options: ReadOptions) -> RawTable:
     return RawTable(pd.json_normalize(records), Reading("JSON Lines"))
 
 
-def _arff(path: Path, options: ReadOptions) -> RawTable:
-    from scipy.io import arff
-
-    try:
-        with path.open(encoding=options.encoding or "utf-8-sig") as lines:
-            records, _ = arff.loadarff(lines)
-    except NotImplementedError:
-        raise LadError("ARFF with string attributes is not supported; save the table as CSV.") from None
-    return _from_arrays({"X": records}, "ARFF")
-
-
 def _npy(path: Path, options: ReadOptions) -> RawTable:
     with path.open("rb") as stream:
         return _from_arrays({"X": _array(stream)}, "NPY")
 
 
 def _npz(path: Path, options: ReadOptions) -> RawTable:
-    _check_unpacked_size(path)
+    check_unpacked_size(path)
     with zipfile.ZipFile(path) as archive:
         arrays = {name.removesuffix(".npy"): _array(archive.open(name)) for name in archive.namelist()}
     return _from_arrays(arrays, "NPZ")
@@ -225,7 +159,17 @@ def _mat(path: Path, options: ReadOptions) -> RawTable:
     except NotImplementedError:
         raise LadError("MATLAB 7.3 files are not supported; save it with the option -v7.") from None
     arrays = {k: v.toarray() if sparse.issparse(v) else v for k, v in variables.items() if k[:2] != "__"}
+    if len(arrays) == 1 and (only := next(iter(arrays.values()))).dtype.names and only.size == 1:
+        arrays = dict(zip(only.dtype.names, only.item(), strict=True))  # one struct that holds the variables
+    arrays = {k: _cell_values(v) if v.dtype == object else v for k, v in arrays.items()}
     return _from_arrays({k: v.ravel() if 1 in v.shape else v for k, v in arrays.items()}, "MATLAB")
+
+
+def _cell_values(cells: np.ndarray) -> np.ndarray:
+    """MATLAB wraps each cell's value in an array."""
+    return np.frompyfunc(lambda cell: cell.item() if cell.size == 1 else cell if cell.size else None, 1, 1)(
+        cells
+    )
 
 
 def _from_arrays(arrays: Mapping[str, np.ndarray], format_name: str) -> RawTable:
@@ -252,25 +196,12 @@ def _from_arrays(arrays: Mapping[str, np.ndarray], format_name: str) -> RawTable
     return RawTable(frame, Reading(format_name), notes)
 
 
-def _check_unpacked_size(path: Path) -> None:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            limits.check_bytes(sum(item.file_size for item in archive.infolist()))
-
-
-_PACKED: dict[str, Callable[[Path], Any] | None] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": None,
-}
-_TEXT = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab")
 _READERS: dict[str, Callable[[Path, ReadOptions], RawTable]] = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _excel),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_sheet),
     **dict.fromkeys((".parquet", ".pq"), _parquet),
     **dict.fromkeys((".arrow", ".feather"), _arrow),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json),
-    ".arff": _arff,
+    ".arff": read_arff,
     ".npy": _npy,
     ".npz": _npz,
     ".mat": _mat,

@@ -12,7 +12,7 @@ from lad_core.errors import LadError
 from lad_core.phrases import count, listing, quote
 from lad_core.reading import numbers
 from lad_core.reading.options import Kind, ReadOptions
-from lad_core.reading.times import OFFSET, TIME, as_seconds, parse_times, times_from_numbers
+from lad_core.reading.times import DAY, OFFSET, TIME, as_seconds, parse_times, times_from_numbers
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -107,7 +107,7 @@ class Converter:
             return column
         times, guess = parse_times(text, self.options.day_first)
         unread = times.isna().to_numpy()
-        if not wanted and rows[unread].sum() >= 0.2 * rows.sum():
+        if not wanted and (rows[unread].sum() >= 0.2 * rows.sum() or _are_codes(column, times)):
             return column
         self._note_unread(column, unread, "a time")
         if text.str.contains(OFFSET).any():
@@ -158,6 +158,15 @@ class Converter:
                 f"{quote(column.name)} has {cells} without {what} "
                 f"({listing(column.cat.categories[unread], 3)}), read as missing."
             )
+
+
+def _are_codes(column: pd.Series, times: pd.Series) -> bool:
+    """Values such as 2:01 that come in no order, beside others such as 80:21 that no clock shows."""
+    unread = column.cat.categories[times.isna()]
+    if times.max() >= pd.Timestamp(DAY, unit="s") or not unread.str.contains(r"\d").any():
+        return False
+    steps = np.diff(_spread(np.append(as_seconds(times), np.nan), column).dropna())
+    return len(times) <= len(column) / 2 and (steps < 0).sum() > 0.1 * len(steps)
 
 
 def _rows_per_category(column: pd.Series) -> np.ndarray:

@@ -29,6 +29,7 @@ class Layout:
     width: int
     header_row: int  # from 1; 0 for none
     skip: int  # rows before the data
+    row_names: bool = False  # the header lacks a name for the first column
 
 
 def is_value(cell: str) -> bool:
@@ -59,7 +60,8 @@ def find_separator(text: str) -> str:
             continue
         if not rows or (width := _usual_width(rows)) < 2:
             continue
-        if separator == " " and (agreement or len(rows[0]) != width or not any(map(is_value, rows[-1]))):
+        fits = len(rows[0]) == width or _has_row_names(rows[0], rows[1:], text.startswith('"'))
+        if separator == " " and (agreement or not fits or not any(map(is_value, rows[-1]))):
             continue
         agreement[separator] = sum(len(row) == width for row in rows)
     # A title or a header may be split by one candidate only, so near ties count as ties.
@@ -67,7 +69,7 @@ def find_separator(text: str) -> str:
     return next((separator for separator, rows in agreement.items() if rows >= 0.8 * best), ";")
 
 
-def find_layout(rows: list[Row], header_row: int | None) -> Layout:
+def find_layout(rows: list[Row], header_row: int | None, quoted: bool) -> Layout:
     filled = [row for row in rows if any(row)]
     if not filled:
         raise LadError("The file is empty; choose one that holds a table.")
@@ -79,6 +81,8 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
     if header_row == 0:  # as the user says so, only what is not even a row is skipped
         return Layout(None, width, 0, next(i for i, row in enumerate(rows) if len(row) == width))
     if header_row is None:
+        if _stands_above_names(rows, start, cells):
+            start = next((i for i in range(start + 2, len(rows)) if cells.is_data(rows[i])), len(rows))
         header_row = _find_header(rows, start, cells)
     if not header_row:
         first = (
@@ -90,6 +94,8 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
     skip = header_row
     while skip < start < len(rows) and (not any(rows[skip]) or cells.is_units(rows[skip])):
         skip += 1  # units, or a second line of names
+    if _has_row_names(names, [row for row in rows[skip:] if len(row) == width], quoted):
+        return Layout(["row name", *names], width, header_row, skip, row_names=True)
     if any(names[width:]) or any(any(row[len(names) :]) for row in rows[skip:] if len(row) == width):
         raise LadError(
             f"The header in row {header_row} names {count(len(names), 'column')} but the rows below have "
@@ -99,6 +105,15 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
         )
     names = [names[0].removeprefix("# "), *names[1:]]  # as NumPy writes a header
     return Layout((names + [""] * width)[:width], width, header_row, skip)
+
+
+def _has_row_names(names: Row, body: list[Row], quoted: bool) -> bool:
+    """R names every column but the first. A number that was split at its comma must not pass for that."""
+    if not any(row[-1] for row in body) or any(len(row) != len(names) + 1 for row in body):
+        return False
+    firsts = [row[0] for row in body]
+    counts_up = len(firsts) > 1 and firsts == [str(number + 1) for number in range(len(firsts))]
+    return len(set(firsts)) == len(firsts) and (quoted or counts_up or not any(map(is_value, firsts)))
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -151,6 +166,15 @@ class _Cells:
 
     def has_figures(self, row: Row) -> bool:
         return any(re.search(r"\d[.,]?\d", row[i]) for i in self.valued if i < len(row))
+
+
+def _stands_above_names(rows: list[Row], start: int, cells: _Cells) -> bool:
+    """Whether the first row of numbers, such as those of the channels, has the names below it."""
+    if start + 2 >= len(rows) or any(len(row) == cells.width and all(row) for row in rows[:start]):
+        return False
+    below = rows[start + 1]
+    named = len(set(below) - {""}) == cells.width and cells.words_and_values(below) == (len(cells.valued), 0)
+    return named and bool(cells.valued) and not cells.repeats(below) and not all(map(_UNIT.fullmatch, below))
 
 
 def _find_header(rows: list[Row], start: int, cells: _Cells) -> int:

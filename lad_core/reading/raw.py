@@ -38,3 +38,4 @@ class RawTable:
     reading: Reading
     notes: list[str] = field(default_factory=list)
     named: bool = True
+    index: list[str] = field(default_factory=list)  # the columns that pandas stored its index in

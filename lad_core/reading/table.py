@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from unicodedata import normalize
 from uuid import UUID, uuid4
 
 import numpy as np
@@ -15,12 +14,20 @@ import pandas as pd
 from lad_core import limits
 from lad_core.errors import LadError
 from lad_core.phrases import count, listing, quote
-from lad_core.reading import nsl_kdd
 from lad_core.reading.formats import read_file
-from lad_core.reading.kinds import Converter, as_category, kind_of
-from lad_core.reading.numbers import ALSO_NAMES
+from lad_core.reading.kinds import Converter, kind_of
 from lad_core.reading.options import Kind, ReadOptions
 from lad_core.reading.raw import RawTable, Reading
+from lad_core.reading.stacking import (
+    Part,
+    blank,
+    differing_columns,
+    distinct,
+    holds_classes,
+    line_up,
+    stack,
+    tidy,
+)
 
 AUTOMATIC = ReadOptions()
 
@@ -97,83 +104,39 @@ def table_from_frame(frame: pd.DataFrame, options: ReadOptions = AUTOMATIC, name
     return _build([(name, RawTable(frame.reset_index(drop=True), Reading("DataFrame")))], options)
 
 
-def distinct(names: Iterable[str]) -> list[str]:
-    """Repeats get a number: a, a (2)."""
-    names = list(names)
-    taken, result = set(names), dict[str, None]()
+def _build(tables: Iterable[tuple[str, RawTable]], options: ReadOptions) -> Table:
+    parts = line_up(tables)
+    widest_first = sorted(parts, key=lambda part: -len(part.columns))
+    names = list(dict.fromkeys(name for part in widest_first for name in part.columns))
+    sources = [StackedFile(part.name, len(part.raw.frame), part.raw.reading) for part in parts]
+    limits.check_shape(sum(source.rows for source in sources), len(names))
+    indexes = [tidy(name) for part in parts for name in part.raw.index]
+    kinds, utc = _wanted_kinds(names, options), set[str]()
+    files = [_convert(part, kinds, options, utc) for part in parts]
+    notes = [f"{part.name}: {note}" for part in parts for note in part.raw.notes]
+    _fill_lacking(files, sources, names, notes)
+
+    converter, stacked = Converter(options, notes, utc), {}
     for name in names:
-        unique, number = name, 1
-        while unique in result or (number > 1 and unique in taken):
-            number += 1
-            unique = f"{name} ({number})"
-        result[unique] = None
-    return list(result)
-
-
-def _build(parts: Iterable[tuple[str, RawTable]], options: ReadOptions) -> Table:
-    frames: list[dict[str, pd.Series]] = []
-    sources: list[StackedFile] = []
-    notes: list[str] = []
-    utc: set[str] = set()
-    for name, raw in parts:
-        try:
-            columns = _named_columns(raw, list(frames[0]) if frames else None)
-            sources.append(StackedFile(name, len(raw.frame), raw.reading))
-            limits.check_shape(sum(source.rows for source in sources), len(columns))
-            frames.append(_convert(columns, raw, options, utc))
-        except LadError as error:
-            raise LadError(f"{name}: {error}") from None
-        notes += [f"{name}: {note}" for note in raw.notes]
-
-    kinds = _wanted_kinds(list(frames[0]), options)
-    converter = Converter(options, notes, utc)
-    stacked = {}
-    for name in list(frames[0]):
-        column = converter.settle_markers(
-            _stack([frame.pop(name) for frame in frames], notes), kinds.get(name)
-        )
+        column = converter.settle_markers(stack([file.pop(name) for file in files], notes), kinds.get(name))
         stacked[name] = converter.find_times(column, kinds.get(name))
-    table = Table(pd.DataFrame(stacked, copy=False), sources, notes, utc=utc)
+    not_features = dict.fromkeys(indexes, "it is the index that pandas stored")
+    table = Table(pd.DataFrame(stacked, copy=False), sources, notes, not_features, utc=utc)
     if len(sources) > 1:
         codes = np.repeat(np.arange(len(sources)), [source.rows for source in sources])
-        files = pd.Categorical.from_codes(codes, distinct(source.name for source in sources))
-        table.add_column("file", files, "it names the file that a row came from")
+        origins = pd.Categorical.from_codes(codes, distinct(source.name for source in sources))
+        table.add_column("file", origins, "it names the file that a row came from")
     return table
 
 
-def _named_columns(raw: RawTable, expected: list[str] | None) -> dict[str, pd.Series]:
-    """The columns under distinct names, which are those of the first file if this is a later one."""
-    if raw.frame.empty:
-        raise LadError("The table has no rows of data; choose a file that has some.")
-    limits.check_shape(*raw.frame.shape)
-    names = [" ".join(normalize("NFC", str(name)).split()) if raw.named else "" for name in raw.frame.columns]
-    columns = [column for _, column in raw.frame.items()]
-    # A separator at the end of each row, or a margin in a sheet, is not a column.
-    for end in (-1, 0) if raw.named else (-1,):
-        while len(names) > 1 and not names[end] and columns[end].isna().all():
-            del names[end], columns[end]
-    if not raw.named and expected and len(expected) == len(names):
-        names = expected
-    elif not raw.named and nsl_kdd.has_layout(raw.frame.iloc[:100, : len(names)]):
-        names = nsl_kdd.NAMES[: len(names)]
-    names = distinct(name or f"column {place}" for place, name in enumerate(names))
-    if expected and set(names) != set(expected):
-        spelling = {name.casefold(): name for name in expected}
-        names = distinct(spelling.get(name.casefold(), name) for name in names)
-        if odd := sorted(set(names) ^ set(expected)):
-            raise LadError(
-                f"Its columns differ from the first file's in {listing(odd)}; "
-                "stack only files with the same columns."
-            )
-    return {name: column.rename(name) for name, column in zip(names, columns, strict=True)}
-
-
-def _convert(
-    columns: dict[str, pd.Series], raw: RawTable, options: ReadOptions, utc: set[str]
-) -> dict[str, pd.Series]:
-    kinds = _wanted_kinds(list(columns), options)
+def _convert(part: Part, kinds: dict[str, Kind], options: ReadOptions, utc: set[str]) -> dict[str, pd.Series]:
+    raw = part.raw
     converter = Converter(options, raw.notes, utc, raw.reading.decimal)
-    converted = {name: converter.convert(column, kinds.get(name)) for name, column in columns.items()}
+    try:
+        converted = {name: converter.convert(column, kinds.get(name)) for name, column in raw.frame.items()}
+    except LadError as error:
+        raise LadError(f"{part.name}: {error}") from None
+    raw.frame = pd.DataFrame()  # frees its text
     if infinite := converter.infinite:
         raw.notes.append(
             f"Read {count(sum(infinite.values()), 'infinite value')} in {listing(infinite)} as missing."
@@ -181,38 +144,26 @@ def _convert(
     return converted
 
 
+def _fill_lacking(
+    files: list[dict[str, pd.Series]], sources: list[StackedFile], names: list[str], notes: list[str]
+) -> None:
+    """A file may lack columns of classes, as a recording of normal running lacks the label."""
+    for file, source in zip(files, sources, strict=True):
+        if lacking := [name for name in names if name not in file]:
+            if not all(holds_classes(other[name]) for name in lacking for other in files if name in other):
+                raise differing_columns(source.name, lacking)
+            notes.append(f"{source.name}: It lacks {listing(lacking)}, which is empty in its rows.")
+            file |= {name: blank(name, source.rows) for name in lacking}
+
+
 def _wanted_kinds(names: list[str], options: ReadOptions) -> dict[str, Kind]:
     return {_find(names, name, "in kinds"): kind for name, kind in options.kinds.items()}
-
-
-def _stack(parts: list[pd.Series], notes: list[str]) -> pd.Series:
-    if len(parts) == 1:
-        return parts[0]
-    if any(kind_of(part) == "number" and part.count() for part in parts):
-        parts = [
-            pd.Series(np.nan, part.index, name=part.name) if _only_markers(part) else part for part in parts
-        ]
-    kinds = {kind_of(part) for part in parts}
-    if kinds in ({"number"}, {"time"}):
-        return pd.concat(parts, ignore_index=True)
-    if {kind_of(part) for part in parts if part.notna().any()} >= {"number", "category"}:
-        notes.append(
-            f"{quote(parts[0].name)} holds numbers in some files and text in others, so it is read as text."
-        )
-    joined = pd.api.types.union_categoricals([as_category(part) for part in parts], sort_categories=True)
-    return pd.Series(joined, name=parts[0].name)
-
-
-def _only_markers(column: pd.Series) -> bool:
-    return kind_of(column) == "category" and column.cat.categories.isin(ALSO_NAMES).all()
 
 
 def _find(names: list[str], key: int | str, purpose: str) -> str:
     purpose = f" {purpose}" if purpose else ""
     if isinstance(key, str):
-        alike = [
-            name for name in names if name.casefold() == " ".join(normalize("NFC", key).split()).casefold()
-        ]
+        alike = [name for name in names if name.casefold() == tidy(key).casefold()]
         if key in names or len(alike) == 1:
             return key if key in names else alike[0]
         if not key.isdecimal():

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lad_core.data.roles import READY_COLUMNS, READY_EXTRAS
+from lad_core.data.roles import READY_COLUMNS, READY_EXTRAS, ready_columns
 from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 from lad_core.export import csv_bytes
@@ -19,11 +19,7 @@ SCALINGS: list[ModelScaling | None] = ["none", "standard", "min-max"]
 
 
 def from_table(table: pd.DataFrame) -> Scenario:
-    table = table.rename(
-        columns=lambda name: (
-            name.lower() if name.lower() in READY_COLUMNS and name.lower() not in table else name
-        )
-    )
+    table = table.rename(columns=ready_columns(table))
     for name in READY_COLUMNS:
         if name not in table:
             raise LadError(

@@ -11,6 +11,7 @@ from lad_core.data.labels import EMPTY, classes_of, normal_classes
 from lad_core.data.roles import with_defaults
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
+from lad_core.phrases import count
 from lad_core.reading.options import Kind
 from lad_core.reading.table import Table
 from pages.ui import session
@@ -50,6 +51,8 @@ def label_form(table: Table, spec: DataSpec) -> None:
             normal = _normal_form(spec, sizes)
     if sizes is not None:
         _class_balance(sizes, normal)
+        if EMPTY in sizes.index:
+            _unlabelled_form(normal, int(sizes[EMPTY]))
     _inject_form(spec)
 
 
@@ -69,6 +72,15 @@ def _normal_form(spec: DataSpec, sizes: pd.Series) -> list[str]:
         placeholder="Which are normal?",
         help="Every other class counts as an anomaly.",
     )
+
+
+def _unlabelled_form(normal: list[str], rows: int) -> None:
+    def switch(on: bool) -> None:
+        others = [name for name in normal if name != EMPTY]
+        session.update("data", normal=[*others, EMPTY] if on else others or None, anomalous=None)
+
+    title = f"Count the {count(rows, 'row')} without a label as normal"
+    bound(st.toggle, "data-unlabelled", EMPTY in normal, switch, title)
 
 
 def _class_title(name: str) -> str:

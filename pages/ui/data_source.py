@@ -103,7 +103,7 @@ def _propose(paths: list[Path]) -> None:
 def _uploader() -> None:
     files = st.file_uploader(
         "Tables with the same columns are stacked: CSV, text, Excel, Parquet, JSON Lines, NumPy, "
-        "ARFF or MATLAB.",
+        "ARFF or MATLAB. Labels may come in a file of their own.",
         accept_multiple_files=True,
         key="data-upload",
         on_change=lambda: st.session_state.update({"data-uploaded": True}),

@@ -88,6 +88,15 @@ def test_a_ready_scenario_is_recognised(page, plant):
     assert "This is a ready scenario" in text(page.markdown)
 
 
+def test_the_rows_of_a_file_without_the_label_can_be_called_normal(page, plant):
+    healthy = plant.drop(columns="label").head(20).assign(power=1.5)
+    page.file_uploader[0].upload("healthy.csv", healthy.to_csv(index=False).encode())
+    page.file_uploader[0].upload("faulty.csv", plant.to_csv(index=False).encode()).run()
+    assert figures(page)["Normal rows"] == "50"
+    assert figures(page.toggle(key="data-unlabelled").set_value(True).run())["Normal rows"] == "70"
+    assert figures(page.toggle(key="data-unlabelled").set_value(False).run())["Normal rows"] == "50"
+
+
 def test_odd_names_are_shown_as_text(page, plant):
     upload(page, plant.rename(columns={"time": "![x](y)"}))
     shown = [markdown.value for markdown in page.markdown if "is not a feature" in markdown.value]

@@ -21,6 +21,8 @@ WRITERS = {
     "t.CSV": lambda f, path: f.to_csv(path, index=False),
     "t.csv.gz": lambda f, path: f.to_csv(path, index=False),
     "t.csv.zip": lambda f, path: f.to_csv(path, index=False),
+    "t.csv.tar": lambda f, path: f.to_csv(path, index=False),
+    "t.csv.tar.xz": lambda f, path: f.to_csv(path, index=False),
     "t.tsv.bz2": lambda f, path: f.to_csv(path, index=False, sep="\t"),
     "t.parquet": lambda f, path: f.set_axis(f.index * 3 % 61).to_parquet(path),
     "t.feather": lambda f, path: f.to_feather(path),
@@ -36,7 +38,7 @@ def test_each_format_gives_the_same_table(name, plant, tmp_path, assert_same):
     assert_same(read_table([tmp_path / name]), plant)
 
 
-@pytest.mark.parametrize("name", [name for name in WRITERS if name != "t.CSV"])
+@pytest.mark.parametrize("name", [name for name in WRITERS if name not in ("t.CSV", "t.csv.tar")])
 def test_a_truncated_file_is_refused(name, plant, tmp_path):
     path = tmp_path / name
     WRITERS[name](plant, path)
@@ -58,15 +60,6 @@ def test_matrices_with_labels(tmp_path, assert_same):
     np.savez(tmp_path / "t.npz", X=x, y=y[:5])
     with pytest.raises(LadError, match="9 rows but y has 5"):
         read_table([tmp_path / "t.npz"])
-
-
-def test_arff(read):
-    head = "% note\n@relation r\n@attribute x numeric\n@attribute outlier {yes,no}\n@data\n"
-    table = read(head + "1.5,no\n?,yes\n2.5,?\n", "t.arff")
-    assert [(c.name, c.kind, c.missing, c.mean) for c in table.columns] == [
-        ("x", "number", 1, 2),
-        ("outlier", "category", 1, None),
-    ]
 
 
 class Trap:
