@@ -12,7 +12,6 @@ from uuid import uuid4
 
 from platformdirs import user_data_path
 
-from lad_core import limits
 from lad_core.errors import LadError
 
 
@@ -59,10 +58,6 @@ def checksum(path: Path) -> str:
     if not path.is_file():
         raise LadError(f"There is no file at {path}; check the path.")
     status = path.stat()
-    try:
-        limits.check_bytes(status.st_size)  # before the minutes that it would take
-    except LadError as error:
-        raise LadError(f"{path.name}: {error}") from None
     return _checksum(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 

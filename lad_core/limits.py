@@ -16,10 +16,10 @@ MAX_LOOKBACK = 512
 MAX_TEMPORAL_FEATURES = 500
 
 
-def check_bytes(size: int) -> None:
+def check_bytes(size: int, what: str = "The data") -> None:
     if size > MAX_FILE_BYTES:
         raise LadError(
-            f"The data is past the limit of {MAX_FILE_BYTES / 2**30:g} GB a file, unpacked; use a part of it."
+            f"{what} is past the limit of {MAX_FILE_BYTES / 2**30:g} GB a file, unpacked; use a part of it."
         )
 
 

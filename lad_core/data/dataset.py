@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from lad_core import limits
 from lad_core.data import catalogue, nsl_kdd
 from lad_core.data.download import fetch, is_available, open_ready
 from lad_core.data.fills import fill_findings
@@ -249,7 +250,10 @@ def fingerprint(spec: DataSpec) -> str:
     """A checksum of the data's content, whatever its files are called."""
     if spec.dataset and catalogue.entry(spec.dataset).offline:
         return _offline_checksum(spec.dataset)
-    return digest([checksum(path) for path in _paths(spec)])
+    paths = _paths(spec)
+    for path in filter(Path.is_file, paths):  # before the minutes that a checksum would take
+        limits.check_bytes(path.stat().st_size, path.name)
+    return digest([checksum(path) for path in paths])
 
 
 def frame_checksum(frame: pd.DataFrame) -> str:

@@ -49,12 +49,10 @@ def check_unpacked_size(path: Path) -> None:
 def _members(
     names: Collection[str], opener: Callable[[str], Any], folder: Path, suffixes: Collection[str]
 ) -> Iterator[tuple[str, Path]]:
-    tables = [
-        name
-        for name in sorted(names)
-        if Path(name).suffix.lower() in suffixes
-        and not Path(name).name.lower().startswith((".", "~$", "readme", "license", "licence"))
-    ]
+    aside = (".", "~$", "readme", "license", "licence")
+    names = [name for name in sorted(names) if not Path(name).name.lower().startswith(aside)]
+    # pandas names the only member after the archive.
+    tables = [name for name in names if Path(name).suffix.lower() in suffixes or len(names) == 1]
     if not tables:
         raise LadError("The archive holds no table; put a CSV, Excel or Parquet file in it.")
     for name in tables:

@@ -1,5 +1,6 @@
 """How several files make one table: their columns' names, labels in a file of their own, and the stack."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -115,23 +116,39 @@ def _holds_labels(part: Part, parts: list[Part]) -> bool:
 
 
 def _join_labels(labels: list[Part], parts: list[Part], widest: list[str]) -> None:
-    """Each file of labels goes with a table of its length: the one whose name is most like its own."""
+    if not labels:
+        return
+    header = labels[0].columns[0]
+    name = header if labels[0].raw.named and header not in ("X", "0") else "label"
     free = list(parts)
     for own in labels:
-        values = own.raw.frame.iloc[:, 0]
-        fitting = [part for part in free if len(part.raw.frame) == len(values)]
-        if not fitting:
-            raise LadError(
-                f"{own.name}: It has one column, as a file of labels does, but no table that still needs "
-                f"labels has its {count(len(values), 'row')}; give one label for each row of one table."
-            )
-        part = max(fitting, key=lambda part: SequenceMatcher(None, part.name, own.name).ratio())
+        part = _table_of(own, free)
         free.remove(part)
-        first = labels[0].columns[0]
-        name = first if labels[0].raw.named and first.lower() not in ("x", "0") else "label"
-        name = distinct([*widest, name])[-1] if name in part.columns else name
-        part.raw.frame = pd.concat([part.raw.frame, values.rename(name)], axis=1)
-        part.raw.notes += [*own.raw.notes, f"The column {quote(name)} comes from {own.name}, row by row."]
+        column = distinct([*widest, name])[-1] if name in part.columns else name
+        part.raw.frame = pd.concat([part.raw.frame, own.raw.frame.set_axis([column], axis=1)], axis=1)
+        part.raw.notes += [*own.raw.notes, f"The column {quote(column)} comes from {own.name}, row by row."]
+
+
+def _table_of(labels: Part, parts: list[Part]) -> Part:
+    """The table with as many rows; of several, the one whose name has the most words in common."""
+
+    def likeness(part: Part) -> float:
+        theirs, own = (re.findall(r"[^\W_]+", each.name.lower()) for each in (part, labels))
+        return SequenceMatcher(None, theirs, own).ratio()
+
+    rows = len(labels.raw.frame)
+    fitting = sorted((part for part in parts if len(part.raw.frame) == rows), key=likeness, reverse=True)
+    if not fitting:
+        raise LadError(
+            f"{labels.name}: It has one column, as a file of labels does, but no table without labels has "
+            f"its {count(rows, 'row')}; give one label for each row of one table."
+        )
+    if fitting[1:] and likeness(fitting[0]) == likeness(fitting[1]):
+        raise LadError(
+            f"{labels.name}: Its labels fit both {fitting[0].name} and {fitting[1].name}; "
+            "name it after its table, as in pump.csv and pump-labels.csv."
+        )
+    return fitting[0]
 
 
 def holds_classes(column: pd.Series) -> bool:

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from pyarrow import parquet
 from scipy.io import savemat
 
-from lad_core import files, limits
+from lad_core import limits
 from lad_core.cli import main
 from lad_core.data.dataset import load_dataset
 from lad_core.data.spec import DataSpec
@@ -98,8 +98,10 @@ ARFF = """% A pump, at 5% load
     "rows",
     [
         "0,low,'a, b',01.02.2024T10:00\n?,'very high',?,?\n2.5,\"it's off\",größe,02.02.2024T10:00",
-        "0 low 'a, b' 01.02.2024T10:00 {3}\n\n%\n?\t'very high'\t?\t?\n2.5 , 'it\\'s off', größe,02.02.2024T10:00,",
-        "{2 'a, b',3 01.02.2024T10:00}, {2}\n{0 ?, 1 'very high'}\n{0 2.5,1 \"it's off\",2 größe,3 02.02.2024T10:00}",
+        "0 low 'a, b' 01.02.2024T10:00 {3}\n\n%\n?\t'very high'\t?\t?\n"
+        "2.5 , 'it\\'s off', größe,02.02.2024T10:00,",
+        "{2 'a, b',3 01.02.2024T10:00}, {2}\n{0 ?, 1 'very high'}\n"
+        '{0 2.5,1 "it\'s off",2 größe,3 02.02.2024T10:00}',
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
@@ -158,6 +160,8 @@ def test_labels_in_files_of_their_own(save):
 
     one = {"flow.csv": "flow\n1.5\n2.5\n", "labels.csv": "state\nok\nleak\n"}
     assert read_table(save(one)).frame.to_dict("list") == {"flow": [1.5, 2.5], "state": ["ok", "leak"]}
+    with pytest.raises(LadError, match="fit both"):
+        read_table(save({"a.txt": texts["a.txt"], "b.txt": texts["a.txt"], "y.txt": "0\n1\n0\n"}))
     with pytest.raises(LadError, match=r"y\.txt: .* has its 2 rows"):
         read_table(save({"a.txt": texts["a.txt"], "y.txt": "0\n1\n"}))
 
@@ -204,8 +208,8 @@ def test_a_file_past_a_limit_is_refused_before_it_is_parsed(
     monkeypatch.setattr(limits, limit, 100)
     monkeypatch.delattr(delimited, "_read_columns")
     if limit == "MAX_FILE_BYTES":
-        monkeypatch.delattr(files, "_checksum")
+        monkeypatch.delattr("lad_core.data.dataset.checksum")
     failed = CliRunner().invoke(main, command.split())
     assert failed.exit_code == 1
-    assert "t.csv: The" in failed.stderr
+    assert "t.csv" in failed.stderr
     assert words in failed.stderr
