@@ -150,6 +150,20 @@ def test_odd_names_stay_text_in_the_report_and_the_exports(tmp_path):
     assert r"\textbackslash{}input\{x\} 5\% \textless{}b" in latex(pd.DataFrame({"n": [r"\input{x} 5% <b"]}))
 
 
+@pytest.mark.parametrize("names", [("constructor", "__proto__", "valueOf"), ("Hall\x011", "if", "a\u2028b")])
+def test_names_that_trip_the_chart_library_are_drawn(names, tmp_path):
+    frame = regimes().rename(columns=dict(zip(["x0", "x1", "x2"], names, strict=True)))
+    frame["site"] = frame["site"].map({f"site {i}": name for i, name in enumerate(names)})
+    made = run(tmp_path, frame, seeds=[0])
+    pictures = [
+        base64.b64decode(code).decode() for code in re.findall(r'xml;base64,([^"]+)"', html_report(made))
+    ]
+    assert f">{names[1]}" in pictures[-1]
+    heatmap = chart_spec(heatmaps.run_heatmap(made, "lof", "naive", 0))
+    assert chart_image(heatmap, "svg").count(b'aria-roledescription="rect mark"') >= 9
+    assert chart_image(heatmap, "png")[1:4] == b"PNG"
+
+
 def test_a_chart_downloads_as_png(results):
     assert chart_image(chart_spec(heatmaps.run_heatmap(results, "lof", "naive", None)), "png")[1:4] == b"PNG"
 

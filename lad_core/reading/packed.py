@@ -30,6 +30,7 @@ def unpack(path: Path, folder: Path, suffixes: Collection[str]) -> Iterator[tupl
                 limits.check_bytes(size := size + member.size)
                 if member.isfile():
                     files[member.name.removeprefix("./")] = member
+            tar.fileobj.read(2**22)  # the compression's checksum lies behind the last member
             yield from _members(files, lambda name: tar.extractfile(files[name]), folder, suffixes)
     elif path.suffix.lower() == ".zip":
         check_unpacked_size(path)

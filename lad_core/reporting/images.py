@@ -9,6 +9,10 @@ import altair as alt
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# Vega takes these texts for its own keyword, or for what every JavaScript object has.
+_TAKEN = re.compile(
+    r"if|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__"
+)
 _altair_settings = threading.Lock()
 _ON_PAPER = {
     "background": "white",
@@ -24,16 +28,21 @@ def chart_spec(chart: Chart) -> dict[str, Any]:
     with _altair_settings, alt.data_transformers.enable("default", max_rows=None):
         spec = chart.to_dict(validate=False)  # validating takes longer than drawing
     spec.get("config", {}).pop("view", None)
-    return spec
+    return printable(spec)
 
 
 def printable(value: Any) -> Any:
-    """Without the characters that XML forbids, on which vl-convert ends the whole process."""
+    """Without the characters that XML forbids, on which vl-convert ends the whole process.
+
+    A name that Vega would trip over gets an invisible ending.
+    """
     if isinstance(value, dict):
         return {key: printable(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return list(map(printable, value))
-    return _NOT_IN_XML.sub(" ", value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return value + "\u200b" if _TAKEN.fullmatch(value) else _NOT_IN_XML.sub(" ", value)
 
 
 def chart_image(spec: dict[str, Any], kind: str) -> bytes:

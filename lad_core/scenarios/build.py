@@ -20,7 +20,7 @@ def build_scenario(
 ) -> Scenario:
     """`pairing` saves the clustering where only later choices have changed."""
     pairing = pairing or pair_up(dataset, spec, seed)
-    dataset = pairing.dataset
+    dataset, spec = pairing.dataset, spec.model_copy(update={"lambda_": pairing.lambda_})
     cutter = _Cutter(dataset, spec, seed, pairing)
     cuts = [cutter.cut(pair) for pair in pairing.pairs]
     order = learning_order(spec.order, pairing, seed)

@@ -34,6 +34,7 @@ class Pair:
 @dataclass(frozen=True)
 class Pairing:
     dataset: Dataset  # with the features of the scenario
+    lambda_: Choice  # the one that was used
     pairs: list[Pair]
     points: np.ndarray  # of every row in the data set
     notes: list[str]  # they count every row that is in no pair
@@ -77,16 +78,19 @@ def pair_up(dataset: Dataset, spec: ScenarioSpec, seed: int) -> Pairing:
     seeds = _Seeds(*np.random.default_rng(seed).integers(2**31, size=3).tolist())
     notes: list[str] = []
     with threadpool_limits(1):  # sums in a fixed order, so that a seed gives the same concepts everywhere
-        if "follows-phi" not in LAMBDAS[spec.lambda_.name].traits:
-            pairs = _paired(everything, spec, wanted, seeds, notes)
-        else:
+        pairs = None
+        if "follows-phi" in LAMBDAS[spec.lambda_.name].traits:
             pairs = _with_own_anomalies(everything, spec, wanted, seeds, notes)
-    return Pairing(dataset, pairs, everything.points, notes)
+            if pairs is None:
+                spec = spec.model_copy(update={"lambda_": Choice(name="closest")})
+        pairs = pairs or _paired(everything, spec, wanted, seeds, notes)
+    return Pairing(dataset, spec.lambda_, pairs, everything.points, notes)
 
 
 def _with_own_anomalies(
     rows: Rows, spec: ScenarioSpec, wanted: int, seeds: _Seeds, notes: list[str]
-) -> list[Pair]:
+) -> list[Pair] | None:
+    """None where that leaves too few concepts, and the spec lets another λ take over."""
     groups = PHIS[spec.phi.name].load()(rows, wanted, spec.phi.parsed(PHIS), seeds.phi)
     anomalous = rows.dataset.anomalous
     pairs = [Pair(name, m[~anomalous[m]], m[anomalous[m]]) for name, m in _members(rows, groups)]
@@ -97,15 +101,13 @@ def _with_own_anomalies(
             f"There are no anomalies in {listing(lacking)}, so concepts cannot keep their own: "
             "γ divides all the anomalies, and each concept takes the closest group."
         )
-        return _paired(
-            rows, spec.model_copy(update={"lambda_": Choice(name="closest")}), wanted, seeds, notes
-        )
+        return None
     _note_ungrouped(groups, "row", spec.phi, notes)
     return _usable(pairs, spec.concepts, notes, own_anomalies=True)
 
 
 def _paired(rows: Rows, spec: ScenarioSpec, wanted: int, seeds: _Seeds, notes: list[str]) -> list[Pair]:
-    phi, gamma, pairer = PHIS[spec.phi.name], GAMMAS[spec.gamma.name], LAMBDAS[spec.lambda_.name]
+    phi, pairer = PHIS[spec.phi.name], LAMBDAS[spec.lambda_.name]
     normal, anomalies = (
         Rows(rows.dataset, np.flatnonzero(chosen), rows.points[chosen])
         for chosen in (~rows.dataset.anomalous, rows.dataset.anomalous)
@@ -122,14 +124,22 @@ def _paired(rows: Rows, spec: ScenarioSpec, wanted: int, seeds: _Seeds, notes: l
             f"ask for at most {most}."
         )
 
-    groups = gamma.load()(anomalies, len(pairs), spec.gamma.parsed(GAMMAS), seeds.gamma)
-    if "given" not in gamma.traits:
-        groups = _fill_up(groups, anomalies.points, len(pairs), USABLE_ANOMALIES, "anomalies", notes)
-    _note_ungrouped(groups, "anomalous row", spec.gamma, notes)
-    kinds = _one_each([members for _, members in _members(anomalies, groups)], len(pairs), seeds.gamma, notes)
-    centres = [_centres(rows.points, part) for part in ([pair.normal for pair in pairs], kinds)]
-    chosen = pairer.load()(*centres, spec.lambda_.parsed(LAMBDAS), seeds.lambda_)
+    kinds = group_anomalies(anomalies, len(pairs), spec, seeds.gamma, notes)
+    both = [centres(rows.points, part) for part in ([pair.normal for pair in pairs], kinds)]
+    chosen = pairer.load()(*both, spec.lambda_.parsed(LAMBDAS), seeds.lambda_)
     return [replace(pair, anomalies=kinds[k]) for pair, k in zip(pairs, chosen, strict=True)]
+
+
+def group_anomalies(
+    rows: Rows, wanted: int, spec: ScenarioSpec, seed: int, notes: list[str]
+) -> list[np.ndarray]:
+    """γ: exactly `wanted` groups, as positions in the data set."""
+    gamma = GAMMAS[spec.gamma.name]
+    groups = gamma.load()(rows, wanted, spec.gamma.parsed(GAMMAS), seed)
+    if "given" not in gamma.traits:
+        groups = _fill_up(groups, rows.points, wanted, USABLE_ANOMALIES, "anomalies", notes)
+    _note_ungrouped(groups, "anomalous row", spec.gamma, notes)
+    return _one_each([members for _, members in _members(rows, groups)], wanted, seed, notes)
 
 
 def _note_ungrouped(groups: Groups, noun: str, choice: Choice, notes: list[str]) -> None:
@@ -146,7 +156,7 @@ def _members(rows: Rows, groups: Groups) -> list[tuple[str, np.ndarray]]:
     return list(zip(groups.names or [f"C{group + 1}" for group in numbers], parts, strict=True))
 
 
-def _centres(points: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
+def centres(points: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
     return np.array([points[members].mean(axis=0, dtype=np.float64) for members in groups])
 
 
