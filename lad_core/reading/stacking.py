@@ -64,7 +64,7 @@ def line_up(tables: Iterable[tuple[str, RawTable]]) -> list[Part]:
         parts.append(Part(name, raw))
     labels = [part for part in parts if _holds_labels(part, parts)]
     parts = [part for part in parts if part not in labels]
-    widest = max(parts, key=lambda part: len(part.columns)).columns
+    widest = max(parts, key=lambda part: (len(part.columns), part.raw.named)).columns
     for part in parts:
         _match_names(part, widest)
     _join_labels(labels, parts, widest)

@@ -152,7 +152,7 @@ def _fill_lacking(
         if lacking := [name for name in names if name not in file]:
             if not all(holds_classes(other[name]) for name in lacking for other in files if name in other):
                 raise differing_columns(source.name, lacking)
-            notes.append(f"{source.name}: It lacks {listing(lacking)}, which is empty in its rows.")
+            notes.append(f"{source.name}: It has no column {listing(lacking)}; those cells are left empty.")
             file |= {name: blank(name, source.rows) for name in lacking}
 
 
