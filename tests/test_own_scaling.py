@@ -42,8 +42,7 @@ class TestEveryDetector:
         spoiled.loc[by_site(FRAME).roles["row"][0] - 1, "x0"] = fill
         found, clean = (matrices(frame, detector)[0, -1] for frame in (spoiled, FRAME))
         assert found[1:].tolist() == clean[1:].tolist()
-        if detector not in ("ospca", "pca"):  # one far row turns their few directions
-            assert found[0] > clean[0] - 0.1
+        assert found[0] > clean[0] - 0.1
 
     def test_a_column_that_was_constant_and_moves_ranks_first(self, detector):
         frame = hidden(FRAME)
@@ -133,3 +132,16 @@ def test_in_a_series_a_constant_that_moves_is_flagged_and_a_blank_is_not(detecto
     flags = results.timeline(results.backtests[0])["flag"]
     assert (flags.loc[1000:1009].mean(), flags.loc[1100:1139:4].sum() <= 1) == (1, True)
     assert results.summary["lifelong_roc_auc"][0] > 0.95
+
+
+def test_fill_values_in_a_series_neither_blind_it_nor_echo_for_long():
+    frame = readings()
+    frame.loc[[200, 201, 1200, 1201], "heat"] = 3.4e38
+    experiment = {"protocols": ["backtest"], "detectors": ["temporal"], "strategies": ["frozen"]}
+    results = lad_core.run({"experiment": experiment}, frame)
+    flags = results.timeline(results.backtests[0])["flag"]
+    assert (flags.loc[1200], flags.loc[1400:1411].mean() > 0.8, flags.loc[1300:1399].mean() < 0.5) == (
+        1,
+        True,
+        True,
+    )
