@@ -1,86 +1,47 @@
 """How much of the gap from Naive to MSTE each strategy closes, and at what cost."""
 
 import tempfile
-import time
 from itertools import product
 
 import pandas as pd
 from common import data_table, parser, show
 
 import lad_core
-from lad_core.runs.job import Job
-from lad_core.runs.plan import plan
 from lad_core.scenarios import VARIANTS
-from lad_core.scenarios.maker import Maker
-from lad_core.spec import Spec
 
 CONCEPTS = {"nsl-kdd": 10, "unsw-nb15": 10, "shuttle": 5, "satellite": 5, "magic.gamma": 5, "annthyroid": 5}
-ROW_BY_ROW = {"name": "concept-memory", "context": 0}
+# The routing was chosen with the first two at hand, and without the others.
+FURTHER = ["cardio", "SpamBase", "pendigits", "satimage-2", "vowels", "donors"]
+# The suffix of the strategies' names: the setting, the length of a regime, and the strategies.
 CLASSICAL = {
-    "concept-incremental": ["naive", "mste", "concept-memory", ROW_BY_ROW, "replay", "cumulative"],
-    "concept-agnostic": ["naive", "concept-memory", "replay"],
+    "": ("concept-incremental", None, ["naive", "mste", "concept-memory", "replay", "cumulative"]),
+    ", agnostic": ("concept-agnostic", None, ["concept-memory", "replay"]),
+    **{f", runs of {rows}": ("concept-incremental", rows, ["concept-memory"]) for rows in (100, 20, 5, 1)},
 }
-NEURAL = {
-    "concept-incremental": [
-        *("naive", "mste", "concept-memory", "replay", "generative-replay", "ewc", "lwf", "agem", "der++")
-    ]
-}
+GUARDS = ["generative-replay", "ewc", "lwf", "agem", "der++"]
+NEURAL = {"": ("concept-incremental", None, ["naive", "mste", "concept-memory", "replay", *GUARDS])}
 
 
-def measure(options):
-    detectors, strategies = (["vae"], NEURAL) if options.neural else (options.detectors, CLASSICAL)
-    for name, (variant, (gamma, pairing)), setting in product(options.sets, VARIANTS.items(), strategies):
-        chosen = [strategy for strategy in strategies[setting] if strategy not in options.skip]
-        spec = {
-            "data": data_table(options.data, name),
-            "scenario": {"concepts": CONCEPTS.get(name, 5), "gamma": gamma, "lambda": pairing},
-            "experiment": {
-                "detectors": detectors,
-                "strategies": chosen,
-                "setting": setting,
-                "seeds": options.seeds,
-            },
-        }
+def measure(options, sets):
+    detectors, ways = (["vae"], NEURAL) if options.neural else (options.detectors, CLASSICAL)
+    for name, (variant, (gamma, pairing)), suffix in product(sets, VARIANTS.items(), ways):
+        setting, rows, strategies = ways[suffix]
+        scenario = {"concepts": CONCEPTS.get(name, 5), "gamma": gamma, "lambda": pairing, "regime_rows": rows}
+        experiment = {"detectors": detectors, "setting": setting, "seeds": options.seeds}
+        experiment["strategies"] = [strategy for strategy in strategies if strategy not in options.skip]
+        spec = {"data": data_table(options.data, name), "scenario": scenario, "experiment": experiment}
         with tempfile.TemporaryDirectory() as folder:
             results = lad_core.run(spec, out=folder, jobs=options.jobs)
         assert not results.failures, results.failures
-        suffix = ", agnostic" if setting == "concept-agnostic" else ""
-        yield results.summary.assign(data=name, variant=variant, strategy=lambda t, s=suffix: t.strategy + s)
-
-
-def whole_evaluations(options):
-    """Seconds for all of R, each strategy really on its own. MSTE leaves the unseen concepts' cells empty."""
-    seconds = {}
-    for name in options.sets:
-        spec = Spec.from_dict(
-            {"data": data_table(options.data, name), "scenario": {"concepts": CONCEPTS.get(name, 5)}}
-        )
-        scenario = Maker(spec.data).scenario(spec.scenario, 0)
-        for repeat, detector, strategy in product(range(3), options.detectors, ("mste", "concept-memory")):
-            alone = Spec.from_dict({"experiment": {"detectors": [detector], "strategies": [strategy]}})
-            start = time.perf_counter()
-            Job.of(alone.to_dict(), plan(alone, ""), [scenario]).run()
-            seconds[name, repeat, detector, strategy] = time.perf_counter() - start
-    table = pd.Series(seconds).groupby(level=[0, 2, 3]).median().groupby(level=[1, 2]).sum().unstack()
-    table.loc["all"] = table.sum()
-    return table.assign(ratio=table["concept-memory"] / table["mste"]).rename_axis("detector")
+        summary = results.summary
+        yield summary.assign(data=name, variant=variant, strategy=summary["strategy"] + suffix)
 
 
 def gap_closed(means):
     return 100 * (means - means.loc["naive"]) / (means.loc["mste"] - means.loc["naive"])
 
 
-def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--neural", action="store_true", help="the VAE and its strategies instead")
-    arguments.add_argument("--sets", nargs="+", default=list(CONCEPTS))
-    arguments.add_argument("--detectors", nargs="+", default=["iforest", "lof", "ocsvm"])
-    arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    arguments.add_argument("--skip", nargs="+", default=[], help="strategies to leave out")
-    arguments.add_argument("--jobs", type=int)
-    options = arguments.parse_args()
-
-    rows = pd.concat(measure(options))
+def report(title, rows):
     rows["seconds"] = rows.fit_seconds + rows.score_seconds
     means = rows.groupby("strategy", sort=False).mean(numeric_only=True)
     overall = {
@@ -93,15 +54,30 @@ def main():
         "rows kept": means.rows_kept.map("{:,.0f}".format),
         "MB": (means.memory_bytes / 1e6).map("{:.1f}".format),
     }
-    show("Means over data sets, variants, detectors and seeds", pd.DataFrame(overall))
-    for by in ("data", "detector"):
-        table = rows.pivot_table("lifelong_roc_auc", "strategy", by, sort=False)
-        show(f"Gap closed in %, by {by}", gap_closed(table).drop(["naive", "mste"]), digits=0)
-    show("Forgetting, by data", rows.pivot_table("forgetting", "strategy", "data", sort=False))
-    seconds = rows.pivot_table("seconds", "strategy", "detector", sort=False)
-    show("Time / MSTE, by detector", seconds / seconds.loc["mste"], digits=2)
-    if not options.neural:
-        show("Seconds for a whole evaluation, CC", whole_evaluations(options), digits=2)
+    show(f"{title}: means", pd.DataFrame(overall))
+    by_data = rows.pivot_table("lifelong_roc_auc", "strategy", "data", sort=False)
+    show(f"{title}: gap closed in %, by data", gap_closed(by_data).drop(["naive", "mste"]), digits=0)
+    auc, placebo = (
+        rows.pivot_table(figure, "strategy", "variant", sort=False).map("{:.3f}".format)
+        for figure in ("lifelong_roc_auc", "placebo_roc_auc")
+    )
+    show(f"{title}: lifelong ROC-AUC (placebo), by variant", auc + " (" + placebo + ")")
+    show(f"{title}: forgetting, by data", rows.pivot_table("forgetting", "strategy", "data", sort=False))
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--neural", action="store_true", help="the VAE and its strategies instead")
+    arguments.add_argument("--sets", nargs="*", default=list(CONCEPTS))
+    arguments.add_argument("--further", nargs="*", default=FURTHER, help="reported apart; not with --neural")
+    arguments.add_argument("--detectors", nargs="+", default=["iforest", "lof", "ocsvm"])
+    arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
+    arguments.add_argument("--skip", nargs="+", default=[], help="strategies to leave out")
+    arguments.add_argument("--jobs", type=int)
+    options = arguments.parse_args()
+    for title, sets in (("Six sets", options.sets), ("Further sets", not options.neural and options.further)):
+        if sets:
+            report(title, pd.concat(measure(options, sets)))
 
 
 if __name__ == "__main__":
