@@ -32,9 +32,16 @@ def unsuitable(column: pd.Series, anomalous: np.ndarray | None) -> str:
         return "it is an identifier"
     if anomalous is not None and _restates_label(column, anomalous):
         return "it gives the label away"
+    if kind_of(column) == "category" and _names_splits(column):
+        return "it divides the rows into training and test rows"
     if "".join(words) in _LABEL_NAMES and column.nunique() <= 100:
         return "it looks like another label"
     return ""
+
+
+def _names_splits(column: pd.Series) -> bool:
+    names = set(column.cat.categories[:10].str.lower().str.removesuffix("ing"))
+    return {"train", "test"} <= names <= {"train", "test", "val", "valid", "validation", "dev"}
 
 
 def tells_time(column: pd.Series) -> bool:
@@ -63,6 +70,30 @@ def _identifies_rows(column: pd.Series, words: list[str]) -> bool:
     # Row numbers: in order, perhaps starting again in each file, or shuffled.
     counts_up = (np.diff(column.to_numpy()) == 1).mean() > 0.9
     return bool(counts_up or (column.max() - column.min() + 1 == rows and column.is_unique))
+
+
+def cause_flags(frame: pd.DataFrame, rows: slice | np.ndarray, anomalous: np.ndarray) -> list[str]:
+    """Flags that are never raised in normal rows, and that between them mark nearly every anomaly."""
+    if not 1 < anomalous.sum() < len(anomalous):
+        return []
+    flags = {}
+    for name in frame:
+        column = frame[name].iloc[rows]
+        raised = _raised(column, anomalous)
+        if raised is not None and not _restates_label(column, anomalous):
+            flags[name] = raised
+    together = len(flags) > 1 and np.any(list(flags.values()), axis=0).mean() >= 0.9
+    return list(flags) if together else []
+
+
+def _raised(column: pd.Series, anomalous: np.ndarray) -> np.ndarray | None:
+    """The anomalies in which a column of two values leaves the one that it has in normal rows."""
+    if column.iloc[:2000].nunique() > 2 or not 1 <= (different := column.nunique()) <= 2:
+        return None
+    codes, _ = pd.factorize(column, use_na_sentinel=different == 2)  # beside one value, a blank is the other
+    usual = np.bincount(codes[~anomalous] + 1, minlength=3)[1:].argmax()
+    raised = (codes >= 0) & (codes != usual)
+    return raised[anomalous] if raised[~anomalous].sum() < raised.sum() / 20 else None
 
 
 def _restates_label(column: pd.Series, anomalous: np.ndarray) -> bool:

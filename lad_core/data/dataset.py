@@ -1,7 +1,7 @@
 """A table with its roles settled: which columns are features, and which rows are anomalies."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,17 +9,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from lad_core import limits
 from lad_core.data import catalogue, nsl_kdd
 from lad_core.data.download import fetch, is_available, open_ready
+from lad_core.data.fills import fill_findings
 from lad_core.data.generated import offline_table
-from lad_core.data.health import Finding, check_health
+from lad_core.data.health import Finding, check_health, left_out_findings, value_findings
 from lad_core.data.inject import inject_anomalies
-from lad_core.data.roles import READY_COLUMNS, find_time, resolve_roles
+from lad_core.data.roles import find_time, ready_columns, resolve_roles
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.files import checksum, digest
 from lad_core.phrases import count, quote
-from lad_core.reading.table import StackedFile, Table, distinct, read_table
+from lad_core.reading.stacking import distinct
+from lad_core.reading.table import StackedFile, Table, read_table
 
 INJECTED = "generated"  # the `file` of an injected row
 SHORTEST_SERIES = 100  # rows; shorter ones get a backtest only when it is asked for
@@ -49,6 +52,17 @@ class Dataset:
     @property
     def has_anomalies(self) -> bool:
         return bool(self.anomalous.any())
+
+    def without(self, names: list[str], reason: str) -> "Dataset":
+        """With fewer features, and a finding that says so."""
+        features = [name for name in self.features if name not in names]
+        left_out = dict.fromkeys(names, reason)
+        if not features:
+            raise _no_features(left_out)
+        void = set(value_findings(self.frame[names]))
+        findings = [finding for finding in self.findings if finding not in void]
+        findings += left_out_findings(left_out)
+        return replace(self, features=features, findings=findings, left_out=self.left_out | left_out)
 
     def origin(self, rows: np.ndarray) -> pd.DataFrame:
         """The file and the 1-based row of data that each row came from, or was generated from."""
@@ -109,8 +123,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     if not (anomalous.any() or spec.inject or roles.time):  # with a time, a backtest needs no labels
         raise _no_anomalies(label)
     if not features:
-        why = "".join(f" ({quote(name)}: {reason})" for name, reason in list(left_out.items())[:1])
-        raise LadError(f"No column is left as a feature{why}; keep one, or check how the file is read.")
+        raise _no_features(left_out)
 
     findings = [Finding(note, warning=True) for note in table.notes]
     if spec.label is None and not spec.dataset and label and label.lower() not in ("label", "y"):
@@ -119,14 +132,15 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     frame, unlabelled, positions = table.frame, table.frame[~labelled], np.flatnonzero(labelled)
     if len(unlabelled):
         but = "; a backtest keeps them" if roles.time else ""
+        said = f"Left out {count(len(unlabelled), 'row')} without a label{but}."
         findings.append(
-            Finding(f"Left out {count(len(unlabelled), 'row')} without a label{but}.", warning=True)
+            Finding(f'{said} If they are normal, add the empty class, "", to the normal ones.', warning=True)
         )
         frame = frame[labelled].reset_index(drop=True)
     generated = (
         ["This data is generated."] if spec.dataset and catalogue.entry(spec.dataset).generated else []
     )
-    expected = {*table.added, *(READY_COLUMNS if is_ready(spec) else ())}
+    expected = {*table.added, *(ready_columns(table.frame) if is_ready(spec) else ())}
     suspicious = {name: reason for name, reason in left_out.items() if name not in expected}
     injected = 0
     if spec.inject:
@@ -140,7 +154,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         generated.append(
             f"Generated anomalies: {count(injected, 'row')}, made by damaging copies of normal rows."
         )
-    return Dataset(
+    dataset = Dataset(
         name=source_name(spec),
         frame=frame,
         features=features,
@@ -160,12 +174,19 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         utc=table.utc,
         time_notes=roles.notes,
     )
+    dataset.findings += fill_findings(frame[features], dataset.origin)
+    return dataset
 
 
 def require_anomalies(dataset: Dataset) -> None:
     """For what cannot do without labelled anomalies, as a scenario cannot."""
     if not dataset.has_anomalies:
         raise _no_anomalies(dataset.label)
+
+
+def _no_features(left_out: dict[str, str]) -> LadError:
+    why = "".join(f" ({quote(name)}: {reason})" for name, reason in list(left_out.items())[:1])
+    return LadError(f"No column is left as a feature{why}; keep one, or check how the file is read.")
 
 
 def _no_anomalies(label: str | None) -> LadError:
@@ -229,7 +250,10 @@ def fingerprint(spec: DataSpec) -> str:
     """A checksum of the data's content, whatever its files are called."""
     if spec.dataset and catalogue.entry(spec.dataset).offline:
         return _offline_checksum(spec.dataset)
-    return digest([checksum(path) for path in _paths(spec)])
+    paths = _paths(spec)
+    for path in filter(Path.is_file, paths):  # before the minutes that a checksum would take
+        limits.check_bytes(path.stat().st_size, path.name)
+    return digest([checksum(path) for path in paths])
 
 
 def frame_checksum(frame: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lad_core.data import catalogue, nsl_kdd
 from lad_core.data.clock import in_order, is_time_of_day, time_of_day_for, time_values
-from lad_core.data.columns import IS_TIME, tells_time, unsuitable, unusable
+from lad_core.data.columns import IS_TIME, cause_flags, tells_time, unsuitable, unusable
 from lad_core.data.labels import anomaly_flags, guess_label, words_in
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
@@ -22,8 +22,9 @@ Use = Literal["experiment", "stream", "events"]
 IGNORED = "you chose to ignore it"
 READY_COLUMNS = ("label", "concept_id", "concept_name", "split")
 READY_EXTRAS = ("step", "model_scaling", "source_file", "source_row")
+_TASK_NAMES = {"task_id": "concept_id", "task_name": "concept_name", "task_split": "split"}  # pyCLAD's
 _COUNT_NAMES = {"count", "counts", "events"}
-_REGIME_NAMES = ("regime", "concept_name")
+_REGIME_NAMES = ("regime", "concept_name", "task_name")
 _SERIES_WORDS = {"id", "machine", "unit", "device", "sensor", "station", "server", "engine", "series"}
 
 
@@ -62,8 +63,17 @@ def resolve_roles(table: Table, spec: DataSpec, use: Use = "experiment") -> Role
     return roles
 
 
+def ready_columns(frame: pd.DataFrame) -> dict[str, str]:
+    """The table's names for those of `READY_COLUMNS` that it has, each with the one that it stands for."""
+    own = {wanted: wanted for wanted in READY_COLUMNS if wanted in frame}
+    for name in frame:
+        if (wanted := _TASK_NAMES.get(name.lower(), name.lower())) in READY_COLUMNS:
+            own.setdefault(wanted, name)
+    return {name: wanted for wanted, name in own.items()}
+
+
 def is_ready_table(table: Table) -> bool:
-    return set(READY_COLUMNS) <= set(table.frame.columns)
+    return len(ready_columns(table.frame)) == len(READY_COLUMNS)
 
 
 def with_defaults(table: Table, spec: DataSpec, use: Use = "experiment") -> DataSpec:
@@ -202,7 +212,7 @@ def _find_features(roles: Roles, table: Table, spec: DataSpec, use: Use) -> None
     known = table.not_features | nsl_kdd.not_features(table)
     ready = is_ready_table(table)
     if ready:
-        known = dict.fromkeys(READY_COLUMNS + READY_EXTRAS, "it describes the ready scenario")
+        known = dict.fromkeys([*ready_columns(frame), *READY_EXTRAS], "it describes the ready scenario")
     if spec.time is not None and roles.time:
         known[roles.time] = IS_TIME
     if spec.series is not None and roles.series:
@@ -211,6 +221,9 @@ def _find_features(roles: Roles, table: Table, spec: DataSpec, use: Use) -> None
     if use == "experiment" and roles.anomaly is not None and np.isnan(roles.anomaly).any():
         rows = ~np.isnan(roles.anomaly)  # a scenario has only these
     anomalous = None if roles.anomaly is None else roles.anomaly[rows] == 1
+    if anomalous is not None and not ready:
+        flags = cause_flags(frame.drop(columns=[roles.label, *known], errors="ignore"), rows, anomalous)
+        known |= dict.fromkeys(flags, "it is one of several flags that together give the label away")
 
     for name in frame:
         if name == roles.label:

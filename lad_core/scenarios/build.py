@@ -21,6 +21,7 @@ def build_scenario(
 ) -> Scenario:
     """`pairing` saves the clustering where only later choices have changed."""
     pairing = pairing or pair_up(dataset, spec, seed)
+    dataset, spec = pairing.dataset, spec.model_copy(update={"lambda_": pairing.lambda_})
     cutter = _Cutter(dataset, spec, seed, pairing)
     cuts = [cutter.cut(pair) for pair in pairing.pairs]
     order = learning_order(spec.order, pairing, seed)
@@ -33,7 +34,7 @@ def build_scenario(
     roles["train"] = np.repeat([train for _, train, _ in parts], sizes)
     roles["anomalous"] = dataset.anomalous[used]
     if placebo:
-        roles = with_stand_ins(roles, used, order, dataset, pairing, spec, seed)
+        roles = with_stand_ins(roles, used, order, pairing, spec, seed)
 
     features = dataset.frame[dataset.features]
     values = features.iloc[used].reset_index(drop=True)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from lad_core.data.dataset import Dataset
 from lad_core.params import Params
 from lad_core.registry import Choice
 from lad_core.scenarios import LAMBDAS
@@ -26,7 +25,6 @@ def with_stand_ins(
     roles: pd.DataFrame,
     used: np.ndarray,
     order: list[int],
-    dataset: Dataset,
     pairing: Pairing,
     spec: ScenarioSpec,
     seed: int,
@@ -50,11 +48,11 @@ def with_stand_ins(
     columns = {}
     for deal in range(DEALS):
         rng = np.random.default_rng([seed, 4, deal])
-        drawn = rng.choice(pool, min(dataset.anomalous.sum(), MOST_DEALT), p=weights / weights.sum())
-        if "follows-phi" in LAMBDAS[spec.lambda_.name].traits:
+        drawn = rng.choice(pool, min(pairing.dataset.anomalous.sum(), MOST_DEALT), p=weights / weights.sum())
+        if "follows-phi" in LAMBDAS[pairing.lambda_.name].traits:
             hands = normals
         else:
-            rows = Rows(dataset, used[drawn], pairing.points[used[drawn]])
+            rows = Rows(pairing.dataset, used[drawn], pairing.points[used[drawn]])
             place_of = pd.Series(pool, used[pool])
             hands = [place_of[hand].to_numpy() for hand in _deal(rows, pairing, spec, rng)]
         column = np.full(len(roles), -1, np.int32)
@@ -76,12 +74,12 @@ def _deal(rows: Rows, pairing: Pairing, spec: ScenarioSpec, rng: np.random.Gener
         spec = spec.model_copy(update={"gamma": Choice(name="random")})
     with threadpool_limits(1):
         groups = group_anomalies(rows, len(pairs), spec, seed, [])
-    if spec.lambda_.name == "random":
+    if pairing.lambda_.name == "random":
         # The lot that the anomalies drew holds for the groups most like theirs, so that its luck cancels out.
         real = centres(points, [pair.anomalies for pair in pairs])
         chosen = best_matching(real, centres(points, groups), Params(), seed)
     else:
         normal = centres(points, [pair.normal for pair in pairs])
-        pairer, params = LAMBDAS[spec.lambda_.name].load(), spec.lambda_.parsed(LAMBDAS)
+        pairer, params = LAMBDAS[pairing.lambda_.name].load(), pairing.lambda_.parsed(LAMBDAS)
         chosen = pairer(normal, centres(points, groups), params, seed)
     return [groups[group] for group in chosen]
