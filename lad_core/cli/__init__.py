@@ -1,5 +1,7 @@
 """The `lad` command."""
 
+import atexit
+import gc
 from pkgutil import resolve_name
 from typing import Any
 
@@ -17,6 +19,10 @@ class _Lad(click.Group):
         return sorted(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if COMMANDS.get(name) == "experiments":
+            # Collecting garbage while the libraries load, and again at the end, would cost half a second.
+            gc.set_threshold(100_000)
+            atexit.register(gc.freeze)
         return resolve_name(f"lad_core.cli.{COMMANDS[name]}:{name}") if name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -17,7 +17,11 @@ def rehearse(models: Models) -> bool:
     """Whether a row's score turned out to depend on later rows that are scored with it."""
     key = models.component.target, models.params.model_dump_json()
     if key not in _looks_ahead:
-        detector = models.component.load()(models.params, models.seed)
+        built_in = str(models.component.target).startswith("lad_core.")
+        briefly = {"epochs": 1, "min_steps": 1} if built_in and "neural" in models.component.traits else {}
+        detector = models.component.load()(models.params.model_copy(update=briefly), models.seed)
+        if built_in and detector.scores_rows_alone:  # it was compiled on import
+            return False
         train, test = map(read_only, np.random.default_rng(0).normal(size=(2, ROWS, COLUMNS * models.blocks)))
         changed = read_only(np.vstack([test[: ROWS // 2], 3 * test[ROWS // 2 :] + 1]))
         try:

@@ -66,7 +66,9 @@ def from_table(table: pd.DataFrame) -> Scenario:
     if mark not in range(len(SCALINGS)):
         raise LadError(f"The ready scenario's '{SCALING}' must be 0, 1 or 2.")
     encoder = Encoder.fit(values[train], "standard" if mark else "none")
-    return Scenario(names, values, roles, encoder, sequence, visits, notes, None, SCALINGS[int(mark)])
+    ready_to_use = not mark and values.select_dtypes("number").count().sum() == values.size
+    scaling = None if ready_to_use else SCALINGS[int(mark)]
+    return Scenario(names, values, roles, encoder, sequence, visits, notes, None, scaling)
 
 
 def _visits(concept: np.ndarray, step: pd.Series | None, count: int) -> tuple[list[int], list[np.ndarray]]:
