@@ -12,7 +12,6 @@ from lad_core.registry import Choice
 from lad_core.scenarios import LAMBDAS
 from lad_core.scenarios.concepts import Pairing, centres, group_anomalies
 from lad_core.scenarios.grouping import Rows
-from lad_core.scenarios.pairing import best_matching
 from lad_core.scenarios.scenario import STAND_IN
 from lad_core.scenarios.spec import ScenarioSpec
 
@@ -77,7 +76,7 @@ def _deal(rows: Rows, pairing: Pairing, spec: ScenarioSpec, rng: np.random.Gener
     if pairing.lambda_.name == "random":
         # The lot that the anomalies drew holds for the groups most like theirs, so that its luck cancels out.
         real = centres(points, [pair.anomalies for pair in pairs])
-        chosen = best_matching(real, centres(points, groups), Params(), seed)
+        chosen = LAMBDAS["matching"].load()(real, centres(points, groups), Params(), seed)
     else:
         normal = centres(points, [pair.normal for pair in pairs])
         pairer, params = LAMBDAS[pairing.lambda_.name].load(), pairing.lambda_.parsed(LAMBDAS)
