@@ -69,7 +69,7 @@ class Alarms:
         self._clearly_odd = max(_far_above(past, CLEARLY_ODD), self.threshold)
 
     def admit(self, rows: np.ndarray, scores: np.ndarray, known_normal: bool = False) -> np.ndarray:
-        """The rows to learn, now that these have been judged."""
+        """The rows to learn, now that these have been judged. A NaN for a score lets its row pass."""
         self._too_few.append((rows, scores))
         rows, scores = _joined(self._too_few)
         if len(rows) < FEWEST_TO_LEARN:
@@ -91,7 +91,7 @@ class Alarms:
 
     def _without_faults(self, scores: np.ndarray) -> np.ndarray:
         """Faults would lift the threshold above the next ones, so only the lowest of many alarms count."""
-        past = sum(map(len, self._past))
+        scores, past = scores[~np.isnan(scores)], sum(map(len, self._past))
         most_alarms = int(np.ceil(self.false_alarm_rate * max(MOST_OF_PAST * past, 2 * len(scores))))
         kept = np.count_nonzero(scores <= self.threshold) + most_alarms
         return scores[np.sort(np.argsort(scores, kind="stable")[:kept])]

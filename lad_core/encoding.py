@@ -98,9 +98,9 @@ class Encoder:
         """How many features each column becomes."""
         return [len(code.levels or []) + 1 if code.one_hot else 1 for code in self.codes]
 
-    def unknown(self, frame: pd.DataFrame) -> np.ndarray:
-        """How many of each row's values are missing, or a category that is not told apart."""
-        return np.sum([~np.isfinite(code.numbers(frame[code.column])) for code in self.codes], axis=0)
+    def unknown(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        """By column, the rows whose value is missing, or a category that is not told apart."""
+        return {code.column: ~np.isfinite(code.numbers(frame[code.column])) for code in self.codes}
 
     def original(self, row: np.ndarray) -> np.ndarray:
         """An encoded row, or a mean of them, in the columns' own units; an indicator stays a share."""
@@ -137,13 +137,14 @@ class Encoder:
             place += width
         return np.ascontiguousarray(columns.T)
 
-    def carry_forward(self, frame: pd.DataFrame, before: np.ndarray | None) -> np.ndarray:
+    def carry_forward(self, rows: pd.DataFrame | np.ndarray, before: np.ndarray | None) -> np.ndarray:
         """Rows of a series, in which a missing value is the last known one. `before` is the row ahead."""
-        rows = self.transform(frame, gaps=True)
-        if not np.isnan(rows).any():
-            return rows
-        first = np.nan_to_num(self.transform(frame.iloc[:1])[0]) if before is None else before
-        return pd.DataFrame(np.vstack([first, rows])).ffill().to_numpy(copy=True)[1:]
+        encoded = self.transform(rows, gaps=True) if isinstance(rows, pd.DataFrame) else rows
+        if not np.isnan(encoded).any():
+            return encoded
+        if before is None:
+            before = np.nan_to_num(self.transform(rows[:1])[0] if isinstance(rows, pd.DataFrame) else rows[0])
+        return pd.DataFrame(np.vstack([before, encoded])).ffill().to_numpy(copy=True)[1:]
 
 
 def _by_frequency(values: pd.Series) -> list[str]:

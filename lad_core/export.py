@@ -17,13 +17,13 @@ _LATEX |= {
 _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
+def csv_bytes(table: pd.DataFrame, header: bool = True) -> bytes:
     """CSV in which no cell runs as a formula when a spreadsheet opens it."""
     safe = table.copy(deep=False)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             safe.isetitem(position, table.iloc[:, position].astype("category").map(_inert))
-    return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n").encode()
+    return safe.rename(columns=_inert).to_csv(index=False, header=header, lineterminator="\n").encode()
 
 
 def _inert(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """The thing that learns. Both protocols, the drill-down and the scoring of new rows all drive one."""
 
+import copy
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -21,10 +22,11 @@ Rows: TypeAlias = pd.DataFrame | Batch  # as the user's table has them, or alrea
 class Period:
     """Rows that follow the last ones in time. Of their labels, only `keep_out` is ever shown."""
 
-    rows: pd.DataFrame
+    rows: pd.DataFrame | np.ndarray  # as the table has them, or encoded with their gaps
     after_gap: np.ndarray
     keep_out: np.ndarray  # rows that are known to be no example of normal
     labelled: bool = False  # the others are known to be normal
+    vouched: np.ndarray | bool = False  # rows that a user has called normal, whatever they score
 
 
 @dataclass
@@ -78,20 +80,35 @@ class Learner:
 
     def follow(self, period: Period) -> tuple[Scores, int]:
         """Judge a period, and only then learn from it. Also gives how many rows were learned."""
+        batch, scores = self.judge(period)
+        return scores, self.absorb(period, batch, scores)
+
+    def judge(self, period: Period) -> tuple[Batch, Scores]:
         assert self.alarms
-        batch, usable = self.advance(period), ~period.keep_out
+        batch = self.advance(period)
         scores = self.score(batch)
         if scores is None:
             raise LadError("The strategy gave no scores after learning the history; choose another.")
         scores = replace(scores, values=self.alarms.ruled(scores.values, period.after_gap))
         if np.isfinite(self.alarms.threshold):
             scores = replace(scores, thresholds=np.full(len(batch.rows), self.alarms.threshold))
+        return batch, scores
+
+    def absorb(self, period: Period, batch: Batch, scores: Scores) -> int:
+        assert self.alarms
         if not self.strategy.learns_after_history:
-            return scores, 0
-        admitted = self.alarms.admit(batch.rows[usable], scores.values[usable], period.labelled)
+            return 0
+        usable, values = ~period.keep_out, np.where(period.vouched, np.nan, scores.values)
+        admitted = self.alarms.admit(batch.rows[usable], values[usable], period.labelled)
         if len(admitted):
             self.learn(self.in_time(admitted))
-        return scores, len(admitted)
+        return len(admitted)
+
+    def for_judging(self) -> "Learner":
+        """A light copy that may judge rows, and leaves this one where it is. It must not learn."""
+        twin = copy.copy(self)
+        twin.alarms = copy.copy(self.alarms)
+        return twin
 
     def advance(self, period: Period) -> Batch:
         """The period's features. The context moves on past it."""

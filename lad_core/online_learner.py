@@ -7,6 +7,7 @@ detector brings its own warm-up and threshold, and judges and learns in one step
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from lad_core.data.clock import clock_of
 from lad_core.data.series import Series
@@ -68,7 +69,7 @@ class OnlineLearner:
 
     def follow(self, period: Period) -> tuple[Scores, int]:
         """Row by row, however many come together. A row that gets no verdict has no threshold."""
-        rows = np.column_stack([as_seconds(column) for _, column in period.rows.items()])
+        rows = np.column_stack([as_seconds(column) for _, column in pd.DataFrame(period.rows).items()])
         answers = zip(self.columns, zip(*map(self.step, rows), strict=True), strict=True)
         details = {name: np.array(values, object if "status" in name else float) for name, values in answers}
         return Scores(details.pop("score"), details.pop("threshold"), details=details), len(rows)

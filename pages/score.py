@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 import streamlit as st
+from lad_core.runs.scoring import score_file
 
 from lad_core.export import csv_bytes
 from lad_core.names import learner_title
 from lad_core.reporting.result_charts import scored_chart
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
-from lad_core.runs.scoring import score_file
 from pages.ui import runs, session
 from pages.ui.cache import cached
 from pages.ui.charts import show_chart

@@ -10,8 +10,8 @@ import click
 from lad_core.errors import LadError
 
 # Each command's module, which is loaded only for that command so that the others start fast.
-COMMANDS = {"app": "app", "inspect": "inspect", "stream": "stream", "report": "report"}
-COMMANDS |= dict.fromkeys(("scenario", "run", "score", "timeline"), "experiments")
+COMMANDS = {"app": "app", "inspect": "inspect", "stream": "stream", "report": "report", "score": "score"}
+COMMANDS |= dict.fromkeys(("scenario", "run", "export", "timeline"), "experiments")
 
 
 class _Lad(click.Group):

@@ -1,21 +1,21 @@
-"""`lad run`, `lad scenario`, `lad timeline` and `lad score`."""
+"""`lad run`, `lad scenario`, `lad timeline` and `lad export`."""
 
 import textwrap
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 from tqdm import tqdm
 
 from lad_core.api import open_run
+from lad_core.cli.common import echo_notes, keep_inputs
 from lad_core.errors import LadError
 from lad_core.export import csv_bytes
 from lad_core.files import write_bytes
+from lad_core.names import learner_title
 from lad_core.runs.create import create_run
 from lad_core.runs.rebuilt import Rebuilt
 from lad_core.runs.results import Results
 from lad_core.runs.runner import execute
-from lad_core.runs.scoring import score_file
 from lad_core.runs.verdict import judge
 from lad_core.scenarios.maker import Maker
 from lad_core.scenarios.ready import to_table, write_table
@@ -24,13 +24,6 @@ from lad_core.spec import Spec
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
-
-
-def _one_learner_to_csv(command: Callable[..., None]) -> Callable[..., None]:
-    command = click.option("--out", required=True, type=NEW_FILE, help="A .csv file.")(command)
-    command = click.option("--seed", type=int, help="Default: the run's first.")(command)
-    command = click.option("--strategy", required=True, help="As in the run's summary.csv.")(command)
-    return click.option("--detector", required=True, help="As in the run's summary.csv.")(command)
 
 
 @click.command()
@@ -43,7 +36,7 @@ def _one_learner_to_csv(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--fresh", is_flag=True, help="Reuse nothing that the folder holds.")
 def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None, fresh: bool) -> None:
     """Run an experiment. The same command again resumes it."""
-    created = create_run(out, Spec.load(spec), fresh=fresh, tell=_echo_notes)
+    created = create_run(out, Spec.load(spec), fresh=fresh, tell=echo_notes)
     with tqdm(unit="task", disable=None, leave=False) as bar:
 
         def show(finished: int, total: int) -> None:
@@ -70,37 +63,48 @@ def run(spec: Path, out: Path, jobs: int | None, scheduler: str | None, fresh: b
 def scenario(spec: Path, out: Path, source_rows: bool) -> None:
     """Write the first seed's scenario as a ready-scenario table."""
     loaded = Spec.load(spec)
-    _keep_inputs(out, spec, *loaded.data.files, loaded.data.scenario)
+    keep_inputs(out, spec, *loaded.data.files, loaded.data.scenario)
     built = Maker(loaded.data).scenario(loaded.scenario, loaded.experiment.seeds[0])
     write_table(to_table(built, source_rows), out)
-    _echo_notes(built.generated, *built.notes)
+    echo_notes(built.generated, *built.notes)
     click.echo(f"Wrote {len(built.names)} concepts to {out}")
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
-@click.argument("file", type=FILE)
-@_one_learner_to_csv
-def score(folder: Path, file: Path, detector: str, strategy: str, seed: int | None, out: Path) -> None:
-    """Score new, unlabelled rows with a learner from a run."""
-    _keep_inputs(out, file)
+@click.option("--detector", help="As in the run's summary.csv. Default: the recommended one.")
+@click.option("--strategy", help="Likewise.")
+@click.option("--seed", type=int, help="Default: the run's first.")
+@click.option("--out", required=True, type=NEW_FILE, help="A .lad file.")
+def export(folder: Path, detector: str | None, strategy: str | None, seed: int | None, out: Path) -> None:
+    """Save a learner that has learned all of the run's data."""
+    from lad_core.kept.file import update_lock
+    from lad_core.runs import exporting  # with numba
+
     results = open_run(folder)
-    scored, notes = score_file(Rebuilt(results.run, results.find(detector, strategy, seed)), file)
-    _echo_notes(*notes)
-    write_bytes(out, csv_bytes(scored))
-    click.echo(f"Flagged {scored['flag'].sum():,} of {len(scored):,} rows; wrote {out}")
+    keep_inputs(out, *results.run.sources.get("files", []))
+    task = exporting.chosen(results, detector, strategy, seed)
+    learner = exporting.export(results, task)
+    echo_notes(results.generated, Rebuilt(results.run, task).caveat)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with update_lock(out):
+        learner.save(out)
+    click.echo(f"Saved {learner_title(task.detector, task.strategy)} to {out}")
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
-@_one_learner_to_csv
+@click.option("--detector", required=True, help="As in the run's summary.csv.")
+@click.option("--strategy", required=True, help="Likewise.")
+@click.option("--seed", type=int, help="Default: the run's first.")
+@click.option("--out", required=True, type=NEW_FILE, help="A .csv file.")
 def timeline(folder: Path, detector: str, strategy: str, seed: int | None, out: Path) -> None:
     """Write a backtest's judged rows in time order."""
     results = open_run(folder)
-    _keep_inputs(out, *results.run.sources.get("files", []))
+    keep_inputs(out, *results.run.sources.get("files", []))
     table = results.timeline_to_save(results.find(detector, strategy, seed))
     write_bytes(out, csv_bytes(table))
-    _echo_notes(results.generated)
+    echo_notes(results.generated)
     click.echo(f"Wrote {len(table):,} rows, {table['flag'].sum():,} of them flagged, to {out}")
 
 
@@ -124,7 +128,7 @@ def _echo_results(results: Results) -> None:
             ["backtest_roc_auc", "backtest_false_alarm_rate", "events_caught", "events", "alarm_rate"]
         )
     notes += [f"{task.detector} is left out of the backtest. {reason}" for task, reason in results.left_out]
-    _echo_notes(*dict.fromkeys(notes))
+    echo_notes(*dict.fromkeys(notes))
     for columns in shown:
         means = results.summary.groupby(["detector", "strategy"], sort=False)[columns].mean().astype(float)
         means = means.dropna(how="all").dropna(axis=1, how="all").reset_index()
@@ -132,13 +136,3 @@ def _echo_results(results: Results) -> None:
         click.echo(
             means.to_string(index=False, na_rep="", float_format="{:.3f}".format, formatters=counts) + "\n"
         )
-
-
-def _keep_inputs(out: Path, *inputs: str | Path | None) -> None:
-    if any(name and Path(name).resolve() == out.resolve() for name in inputs):
-        raise LadError(f"--out would overwrite the input '{out}'; give another name.")
-
-
-def _echo_notes(*notes: str | None) -> None:
-    for note in filter(None, notes):
-        click.echo(f"Note: {note}", err=True)

@@ -6,10 +6,9 @@ from typing import Any
 
 import click
 
+from lad_core.cli.common import STANDARD, standard_input
 from lad_core.cli.inspect import inspect
 from lad_core.errors import LadError
-
-STANDARD = Path("-")
 
 
 @click.command()
@@ -79,12 +78,7 @@ def _answer_files(files: tuple[Path, ...], experiment: Any, data: Any, out: Path
 def _answer_standard_input(experiment: Any, data: Any, out: Path) -> None:
     from lad_core.cli.stream_lines import answer_lines
 
-    try:
-        lines = click.open_file("-", encoding=data.encoding or "utf-8-sig", errors="replace")
-    except LookupError:
-        raise LadError(f"There is no encoding '{data.encoding}'; use one such as utf-8.") from None
-    if lines.isatty():
-        _tell("Reading rows from standard input; end with Ctrl-D, or name a file instead.")
+    lines = standard_input(data.encoding)
     with click.open_file(out, "w", encoding="utf-8") as target:
         writer = csv.writer(target, lineterminator="\n")
         for cells in answer_lines(lines, experiment, data, _tell):

@@ -29,20 +29,39 @@ def _sample(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
     return np.ascontiguousarray(rows[np.random.default_rng(seed).permutation(len(rows))[:most]])
 
 
+def _sizes(model: object) -> dict[str, tuple[int, ...]]:
+    return {name: np.shape(value) for name, value in vars(model).items() if name != "params"}
+
+
 class LofAdapter(Detector):
     online = IncrementalLof
 
     def fit(self, rows: np.ndarray) -> None:
-        self.window = LofWindow(rows.shape[1], self.params.k, self.params.window, skip_repeats=True)
+        self.points = rows[:0]
         self.update(rows)
 
     def update(self, rows: np.ndarray) -> None:
         for row in _sample(np.unique(rows, axis=0), self.params.window, self.seed):
             self.window.insert(row)
 
+    @property
+    def points(self) -> np.ndarray:
+        """All that it has learned: the window follows from its points and their order."""
+        return self.window.points
+
+    @points.setter
+    def points(self, points: np.ndarray) -> None:
+        self.window = LofWindow(points.shape[1], self.params.k, self.params.window, skip_repeats=True)
+        for point in np.array(points, np.float64, order="C"):
+            self.window.insert(point)
+
+    def takes(self, width: int) -> bool:
+        """Whether its arrays, as read from a file, have the sizes for rows of this width."""
+        return self.points.shape[1] == width
+
     def score(self, rows: np.ndarray) -> np.ndarray:
         if len(self.window) == 1:  # a lone point has no density to compare with
-            return np.linalg.norm(rows - self.window.points, axis=1)
+            return np.linalg.norm(rows - self.points, axis=1)
         return self.window.score(rows)
 
     def held_out_scores(self, rows: np.ndarray) -> np.ndarray:
@@ -62,6 +81,10 @@ class KeadAdapter(Detector):
     def update(self, rows: np.ndarray) -> None:
         for row in _sample(rows, self.params.window, self.seed):
             self.dictionary.learn(row)
+
+    def takes(self, width: int) -> bool:
+        fresh = KernelDictionary(np.zeros((1, width)), self.params)
+        return _sizes(self.dictionary) == _sizes(fresh) and 0 < self.dictionary.size <= self.params.dictionary
 
     def score(self, rows: np.ndarray) -> np.ndarray:
         return -self.dictionary.densities(rows)
@@ -84,6 +107,9 @@ class PcaAdapter(Detector):
     def update(self, rows: np.ndarray) -> None:
         for row in _sample(rows, len(rows), self.seed):
             self.model.learn(row)
+
+    def takes(self, width: int) -> bool:
+        return _sizes(self.model) == _sizes(PrincipalDirection(np.zeros((1, width)), self.params))
 
     def score(self, rows: np.ndarray) -> np.ndarray:
         return self.model.scores(rows)

@@ -75,12 +75,13 @@ def learn_history(learner: Learner, walk: Walk) -> Iterator[None]:
 
 
 def judge_periods(learner: Follower, periods: Iterator[Period]) -> Iterator[Judged]:
-    for period in periods:
-        scores, learned = learner.follow(period)
-        judged = {"score": scores.values, "threshold": scores.thresholds, "flag": scores.flags}
-        judged["learned"] = np.append(
-            np.zeros(len(scores.values) - 1, np.int64), learned
-        )  # after the last row
-        if scores.experts is not None:
-            judged["concept"] = scores.experts + 1
-        yield judged | scores.details
+    return (as_judged(*learner.follow(period)) for period in periods)
+
+
+def as_judged(scores: Scores, rows_learned: int = 0) -> Judged:
+    judged = {"score": scores.values, "threshold": scores.thresholds, "flag": scores.flags}
+    judged["learned"] = np.zeros(len(scores.values), np.int64)
+    judged["learned"][-1] = rows_learned  # after the last row
+    if scores.experts is not None:
+        judged["concept"] = scores.experts + 1
+    return judged | scores.details

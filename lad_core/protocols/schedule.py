@@ -81,14 +81,13 @@ def describe_schedules(series: Series, schedules: list[Schedule]) -> list[str]:
     return notes
 
 
-def period_edges(times: np.ndarray, period: int | str) -> np.ndarray:
-    """From 0 to the number of rows. No period is empty."""
+def period_edges(times: np.ndarray, period: int | str, origin: float | None = None) -> np.ndarray:
+    """From 0 to the number of rows. No period is empty. Lengths of time are counted from `origin`."""
+    origin = times[0] if origin is None else origin
     numbers = (
-        np.arange(len(times)) // period
-        if isinstance(period, int)
-        else (times - times[0]) // seconds_in(period)
+        np.arange(len(times)) // period if isinstance(period, int) else (times - origin) // seconds_in(period)
     )
-    edges = np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(times))
+    edges = np.append(np.flatnonzero(np.diff(numbers, prepend=-np.inf)), len(times))
     if len(edges) > limits.MAX_PERIODS + 1:
         raise LadError(
             f"A series has at most {limits.MAX_PERIODS:,} periods, and this makes {len(edges) - 1:,}; "

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,47 +18,70 @@ from lad_core.phrases import count, quote
 from lad_core.reading import layout as layouts
 from lad_core.reading import numbers
 from lad_core.reading.layout import Layout
-from lad_core.reading.options import ReadOptions
+from lad_core.reading.options import NewRowOptions, ReadOptions
 from lad_core.reading.raw import RawTable, Reading
+from lad_core.reading.stacking import tidy
 from lad_core.reading.text import ENCODINGS, read_start
 
 _BLOCK_BYTES = 2**22
 _SPARE_LINES = 100  # for totals and remarks
 
 
-def read_delimited(path: Path, options: ReadOptions) -> RawTable:
+def read_delimited(path: Path, options: ReadOptions) -> Iterator[RawTable]:
+    """One table, unless the rows are to be scored."""
     encoding, sample = read_start(path, options.encoding)
     sample = sample[:_BLOCK_BYTES]
     separator = options.separator or layouts.find_separator(sample)
     rows = layouts.split_rows(sample, separator, layouts.SAMPLE_ROWS + (options.header_row or 0))
     limits.check_shape(0, max(map(len, rows), default=0))
     if not options.separator and separator == "," and _is_one_column_with_commas(rows):
-        return read_delimited(path, options.model_copy(update={"separator": ";"}))
+        yield from read_delimited(path, options.model_copy(update={"separator": ";"}))
+        return
 
     layout = layouts.find_layout(rows, options.header_row, quoted=sample.startswith('"'))
-    _check_length(path, rows, layout)
     body = [row for row in rows[layout.skip :] if len(row) == layout.width]
     cells = [pa.array(column, pa.string()) for column in zip(*body, strict=True)]
     decimal = options.decimal or numbers.file_mark(cells, separator)
-    as_text = {i for i, name in enumerate(layout.names or []) if options.kinds.get(name) == "category"}
+    shown = separator if layout.width > 1 else None
+    reading = Reading("Text", ENCODINGS.get(encoding, encoding), shown, decimal, layout.header_row)
     notes = list(_layout_notes(rows, layout))
     with TemporaryDirectory() as folder:
-        blocks = _Blocks(path, encoding, separator, layout)
+        blocks = _Blocks(path, encoding, separator, layout, isinstance(options, NewRowOptions))
         above = [cell for row in rows[: layout.skip] for cell in row]
         if separator == " " or f'{separator} "' in sample or any("\n" in cell for cell in above):
             blocks = blocks.rewritten(Path(folder) / "plain.csv")
-        frame = _read_columns(blocks, decimal or ".", as_text)
-    if blocks.remarks:
-        notes.append(
-            f"Skipped {count(len(blocks.remarks), 'line')} of text, such as {quote(blocks.remarks[0])}."
-        )
-    _check_quotes(frame, separator)
-    frame = _without_totals(frame, notes)
-    if layout.names:
-        frame.columns = layout.names
-    shown = separator if layout.width > 1 else None
-    reading = Reading("Text", ENCODINGS.get(encoding, encoding), shown, decimal, layout.header_row)
-    return RawTable(frame, reading, notes, named=bool(layout.names))
+        parts: Iterable[Iterable[pa.RecordBatch]] = [blocks]
+        if isinstance(options, NewRowOptions):
+            parts = _grouped(blocks, options.block_rows(layout.width))
+        else:
+            _check_length(path, rows, layout)
+        for batches in parts:
+            frame = _read_columns(batches, layout.width, decimal or ".", _text_places(layout, options))
+            if remarks := blocks.remarks:
+                notes.append(f"Skipped {count(len(remarks), 'line')} of text, such as {quote(remarks[0])}.")
+            _check_quotes(frame, separator)
+            frame = _without_totals(frame, notes)
+            if layout.names:
+                frame.columns = layout.names
+            yield RawTable(frame, reading, notes, named=bool(layout.names))
+            notes, blocks.remarks = [], []
+
+
+def _text_places(layout: Layout, options: ReadOptions) -> set[int]:
+    names = enumerate(layout.names or [])
+    if isinstance(options, NewRowOptions):
+        return {place for place, name in names if tidy(name).casefold() not in options.numbers}
+    return {place for place, name in names if options.kinds.get(name) == "category"}
+
+
+def _grouped(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[list[pa.RecordBatch]]:
+    group: list[pa.RecordBatch] = []
+    for batch in filter(len, batches):
+        if sum(map(len, group)) >= rows:
+            yield group
+            group = []
+        group.append(batch)
+    yield group
 
 
 def _check_length(path: Path, rows: list[list[str]], layout: Layout) -> None:
@@ -95,8 +118,9 @@ def _layout_notes(rows: list[list[str]], layout: Layout) -> Iterator[str]:
 class _Blocks:
     """The rows of data, as batches of text. Blank rows, remarks and repeats of the header are left out."""
 
-    def __init__(self, path: Path, encoding: str, separator: str, layout: Layout) -> None:
+    def __init__(self, path: Path, encoding: str, separator: str, layout: Layout, keep_empty: bool) -> None:
         self.path, self.encoding, self.separator, self.layout = path, encoding, separator, layout
+        self.keep_empty = keep_empty
         self.remarks: list[str] = []
         self._uneven: LadError | None = None
 
@@ -108,7 +132,7 @@ class _Blocks:
         ):
             rows = layouts.parse_lines(lines, self.separator)
             csv.writer(out).writerows(row if i >= self.layout.skip else [] for i, row in enumerate(rows))
-        return _Blocks(target, "utf-8", ",", self.layout)
+        return _Blocks(target, "utf-8", ",", self.layout, self.keep_empty)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         self.remarks = []
@@ -146,7 +170,7 @@ class _Blocks:
         return "error"
 
     def _data_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        blank = [""] * batch.num_columns
+        blank = None if self.keep_empty else [""] * batch.num_columns
         for unwanted in filter(None, (blank, self.layout.names)):
             same = np.ones(len(batch), bool)
             for column, cell in zip(batch.columns, unwanted, strict=True):
@@ -160,8 +184,10 @@ class _Blocks:
         return batch
 
 
-def _read_columns(blocks: _Blocks, decimal: str, as_text: set[int]) -> pd.DataFrame:
-    places = range(blocks.layout.width)
+def _read_columns(
+    blocks: Iterable[pa.RecordBatch], width: int, decimal: str, as_text: set[int]
+) -> pd.DataFrame:
+    places = range(width)
     texts: dict[int, list[pa.Array]] = {place: [] for place in as_text}
     # These grow in place, where joining blocks at the end would hold every number twice.
     floats = {place: bytearray() for place in places if place not in texts}
@@ -179,7 +205,7 @@ def _read_columns(blocks: _Blocks, decimal: str, as_text: set[int]) -> pd.DataFr
     if late:  # a column turned out to hold text, and its earlier cells are needed as they were written
         as_text = set(texts)
         del floats, texts
-        return _read_columns(blocks, decimal, as_text)
+        return _read_columns(blocks, width, decimal, as_text)
     columns = {
         place: np.frombuffer(floats[place])
         if place in floats

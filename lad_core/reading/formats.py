@@ -5,7 +5,7 @@ import io
 import json
 import math
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -20,7 +20,7 @@ from lad_core.errors import LadError
 from lad_core.phrases import listing, quote
 from lad_core.reading.arff import read_arff
 from lad_core.reading.delimited import read_delimited
-from lad_core.reading.options import ReadOptions
+from lad_core.reading.options import NewRowOptions, ReadOptions
 from lad_core.reading.packed import TEXT, check_unpacked_size, is_packed, unpack
 from lad_core.reading.raw import RawTable, Reading
 from lad_core.reading.sheets import read_sheet
@@ -29,17 +29,17 @@ _NOT_TEXT = (b"PK\3\4", b"\x1f\x8b", b"\xfd7zXZ", b"7z\xbc", b"Rar!", b"%PDF", b
 
 
 def read_file(path: Path, options: ReadOptions, name: str) -> Iterator[tuple[str, RawTable]]:
-    """The tables in a file, with their names: one, unless it is an archive of several."""
+    """The tables in a file, with their names: one, unless it is an archive or comes in blocks."""
     try:
         if not path.is_file():
             raise LadError(f"There is no file at {path}; check the path.")
         limits.check_bytes(path.stat().st_size)
         if not is_packed(path):
-            yield name, _read_plain(path, options)
+            yield from ((name, raw) for raw in _read_plain(path, options))
             return
         with TemporaryDirectory() as folder:
             for member, unpacked in unpack(path, Path(folder), {*_READERS, *TEXT}):
-                yield member or name, _read_plain(unpacked, options)
+                yield from ((member or name, raw) for raw in _read_plain(unpacked, options))
     except LadError as error:
         raise LadError(f"{name}: {error}") from None
     except MemoryError:
@@ -53,7 +53,7 @@ def read_file(path: Path, options: ReadOptions, name: str) -> Iterator[tuple[str
         ) from error
 
 
-def _read_plain(path: Path, options: ReadOptions) -> RawTable:
+def _read_plain(path: Path, options: ReadOptions) -> Iterable[RawTable]:
     with path.open("rb") as stream:
         start = stream.read(8)
     if not start:
@@ -63,15 +63,21 @@ def _read_plain(path: Path, options: ReadOptions) -> RawTable:
         raise LadError("Pickled files can run code and are never opened; save the table as CSV or Parquet.")
     if suffix not in _READERS and start.startswith(_NOT_TEXT):
         raise LadError("This is not a text table; give the file its real extension, or save it as CSV.")
-    return _READERS.get(suffix, read_delimited)(path, options)
+    read = _READERS.get(suffix, read_delimited)(path, options)
+    return [read] if isinstance(read, RawTable) else read
 
 
-def _parquet(path: Path, options: ReadOptions) -> RawTable:
+def _parquet(path: Path, options: ReadOptions) -> Iterator[RawTable]:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path, pre_buffer=False) as file:
-        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        return _from_arrow(file.read(), "Parquet")
+        rows, columns = file.metadata.num_rows, file.metadata.num_columns
+        if isinstance(options, NewRowOptions) and rows:
+            for batch in file.iter_batches(options.block_rows(columns)):
+                yield _from_arrow(pa.Table.from_batches([batch]), "Parquet")
+        else:
+            limits.check_shape(rows, columns)
+            yield _from_arrow(file.read(), "Parquet")
 
 
 def _arrow(path: Path, options: ReadOptions) -> RawTable:
@@ -196,7 +202,7 @@ def _from_arrays(arrays: Mapping[str, np.ndarray], format_name: str) -> RawTable
     return RawTable(frame, Reading(format_name), notes)
 
 
-_READERS: dict[str, Callable[[Path, ReadOptions], RawTable]] = {
+_READERS: dict[str, Callable[[Path, ReadOptions], RawTable | Iterator[RawTable]]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_sheet),
     **dict.fromkeys((".parquet", ".pq"), _parquet),
     **dict.fromkeys((".arrow", ".feather"), _arrow),

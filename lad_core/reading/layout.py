@@ -92,8 +92,11 @@ def find_layout(rows: list[Row], header_row: int | None, quoted: bool) -> Layout
 
     names = rows[header_row - 1]
     skip = header_row
-    while skip < start < len(rows) and (not any(rows[skip]) or cells.is_units(rows[skip])):
-        skip += 1  # units, or a second line of names
+    for below in range(header_row, start if start < len(rows) else 0):
+        if cells.is_units(rows[below]):  # or a second line of names
+            skip = below + 1
+        elif any(rows[below]):
+            break
     if _has_row_names(names, [row for row in rows[skip:] if len(row) == width], quoted):
         return Layout(["row name", *names], width, header_row, skip, row_names=True)
     if any(names[width:]) or any(any(row[len(names) :]) for row in rows[skip:] if len(row) == width):

@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from queue import Queue
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +22,7 @@ from lad_core.reading import layout, numbers, times
 from lad_core.reading.kinds import as_category, kind_of
 from lad_core.reading.layout import Row
 from lad_core.reading.options import ReadOptions
+from lad_core.reading.raw import RawTable, Reading
 from lad_core.reading.table import Table, read_table
 
 NAME = "standard input"
@@ -78,6 +81,34 @@ class Lines:
             except LadError as error:
                 raise LadError(f"Row {number:,}: {error}") from None
             yield values
+
+    def blocks(self, most: int) -> Iterator[RawTable]:
+        """In place of the calls above: each time, the rows that have come since, so that none waits."""
+        waiting: Queue[Row | Exception | None] = Queue(most)
+
+        def read() -> None:
+            try:
+                for row in self._rows:
+                    waiting.put(row)
+                waiting.put(None)
+            except Exception as error:
+                waiting.put(error)
+
+        Thread(target=read, daemon=True).start()
+        while True:
+            arrived = [waiting.get(), *(waiting.get() for _ in range(waiting.qsize()))]
+            if rows := [row for row in arrived if isinstance(row, list)]:
+                yield self._raw(rows)
+            if isinstance(arrived[-1], Exception):
+                raise arrived[-1]
+            if arrived[-1] is None:
+                return
+
+    def _raw(self, rows: list[Row]) -> RawTable:
+        frame = pd.DataFrame(rows, columns=self._header, dtype="str")
+        return RawTable(
+            frame, Reading("Text", decimal="." if self._separator == "," else None), named=bool(self._header)
+        )
 
     def _parser(self, table: Table, name: str) -> Callable[[str], Value]:
         number = partial(numbers.parse_number, decimal=table.sources[0].reading.decimal)

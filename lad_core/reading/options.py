@@ -9,6 +9,7 @@ from lad_core.errors import LadError
 from lad_core.params import Params
 
 Kind = Literal["number", "category", "time"]
+BLOCK_CELLS, MOST_BLOCK_ROWS = 8_000_000, 1_000_000
 
 
 class ReadOptions(Params):
@@ -31,3 +32,12 @@ class ReadOptions(Params):
                 f"The separator {separator!r} does not work; use one character, such as ';' or 'tab'."
             )
         return separator
+
+
+class NewRowOptions(ReadOptions):
+    """For rows to be scored: a long file comes in blocks, and rows of empty cells keep their places."""
+
+    numbers: frozenset[str] = frozenset()  # the columns that are parsed, casefolded; others stay as written
+
+    def block_rows(self, columns: int) -> int:
+        return min(BLOCK_CELLS // columns, MOST_BLOCK_ROWS)

@@ -20,7 +20,7 @@ from lad_core.reading.packed import check_unpacked_size
 from lad_core.reading.raw import RawTable, Reading
 
 
-def read_sheet(path: Path, options: ReadOptions) -> RawTable:
+def read_sheet(path: Path, options: ReadOptions) -> Iterator[RawTable]:
     check_unpacked_size(path)
     with CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
@@ -40,14 +40,14 @@ def read_sheet(path: Path, options: ReadOptions) -> RawTable:
         copy = Path(folder) / "sheet.csv"
         with copy.open("w", encoding="utf-8-sig", newline="") as out:
             csv.writer(out).writerows(rows)
-        raw = read_delimited(copy, options.model_copy(update={"separator": ",", "encoding": "utf-8"}))
-    found = raw.reading
-    raw.reading = Reading(
-        "Excel", decimal=found.decimal, header_row=found.header_row, sheet=sheet.name, sheets=names
-    )
-    if options.sheet is None and len(names) > 1:
-        raw.notes.append(f"Of the sheets {listing(names)}, only {quote(sheet.name)} is read.")
-    return raw
+        for raw in read_delimited(copy, options.model_copy(update={"separator": ",", "encoding": "utf-8"})):
+            found = raw.reading
+            raw.reading = Reading(
+                "Excel", decimal=found.decimal, header_row=found.header_row, sheet=sheet.name, sheets=names
+            )
+            if options.sheet is None and len(names) > 1:
+                raw.notes.append(f"Of the sheets {listing(names)}, only {quote(sheet.name)} is read.")
+            yield raw
 
 
 def _sheet_as_text(rows: list[list[Any]], options: ReadOptions) -> Iterator[list[str]]:

@@ -98,10 +98,14 @@ def read_table(paths: Sequence[Path], options: ReadOptions = AUTOMATIC, names: S
 
 def table_from_frame(frame: pd.DataFrame, options: ReadOptions = AUTOMATIC, name: str = "table") -> Table:
     """The same treatment for a DataFrame, which is left untouched. An index of times becomes a column."""
+    return _build([(name, raw_from_frame(frame))], options)
+
+
+def raw_from_frame(frame: pd.DataFrame) -> RawTable:
     frame = pd.DataFrame(frame)
     if isinstance(frame.index, pd.DatetimeIndex):
         frame = frame.assign(**{distinct([*map(str, frame), frame.index.name or "time"])[-1]: frame.index})
-    return _build([(name, RawTable(frame.reset_index(drop=True), Reading("DataFrame")))], options)
+    return RawTable(frame.reset_index(drop=True), Reading("DataFrame"))
 
 
 def _build(tables: Iterable[tuple[str, RawTable]], options: ReadOptions) -> Table:

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from lad_core.causes import shares_of_columns
 from lad_core.parallel import using_threads
 from lad_core.protocols.backtest import Walk
 from lad_core.runs.rebuilt import Rebuilt
@@ -17,8 +18,8 @@ WARM_UP_ROWS = 500  # ahead of those, for their context
 def explain_row(rebuilt: Rebuilt, position: int, flagged: np.ndarray) -> pd.DataFrame:
     """Each `column`'s `share` of the score, with its `value` and its `usual` one; the largest share first.
 
-    The row is set against the most similar earlier row that is not among the `flagged` positions. A column's
-    part is how much the score changes when the two rows swap that column, under the learner of that time.
+    The row is set against the most similar earlier row that is not among the `flagged` positions, under the
+    learner of that time.
     """
     walk = next(walk for walk in rebuilt.job.walks if position < walk.schedule.judged[-1])
     number = bisect_right(walk.schedule.judged, position) - 1
@@ -37,23 +38,17 @@ def explain_row(rebuilt: Rebuilt, position: int, flagged: np.ndarray) -> pd.Data
             in_history = places < walk.schedule.judged[0]
             unfit |= in_history & (walk.series.roles["anomaly"].to_numpy()[earlier] == 1)
         nearest = int(np.lexsort((np.abs(candidates - row).sum(axis=1), unfit))[0])
-        usual, encoder = candidates[nearest], learner.encoder
 
-        column_of = np.tile(
-            np.repeat(np.arange(len(encoder.codes)), encoder.widths), len(row) // sum(encoder.widths)
-        )
-        swapped = column_of == np.arange(len(encoder.codes))[:, None]
-        probes = [row, usual, *np.where(swapped, usual, row), *np.where(swapped, row, usual)]
-        # One at a time, as a strategy may read the concept from the rows before.
-        scores = [learner.score(learner.in_time(probe[None])) for probe in probes]
-    odd, normal, *others = (float(each.values[0]) if each else 0.0 for each in scores)
-    mended, spoiled = np.split(np.array(others), 2)
-    parts = np.maximum((odd - mended) + (spoiled - normal), 0)
+        def score(rows: np.ndarray) -> np.ndarray:
+            scores = learner.score(learner.in_time(rows))
+            return scores.values if scores else np.zeros(len(rows))
+
+        shares = shares_of_columns(score, learner.encoder, row, candidates[nearest])
     values = walk.series.values
     table = pd.DataFrame(
         {
             "column": list(values),
-            "share": parts / (parts.sum() or 1.0),
+            "share": shares,
             "value": values.iloc[position].to_numpy(),
             "usual": values.iloc[places[nearest]].to_numpy(),
         }

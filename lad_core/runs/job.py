@@ -13,6 +13,7 @@ from lad_core.detectors import DETECTORS
 from lad_core.detectors.choice import split_lookback
 from lad_core.detectors.context import Context, Window
 from lad_core.encoding import Encoder, Scaling
+from lad_core.learner import Learner
 from lad_core.parallel import using_threads
 from lad_core.protocols.backtest import Walk
 from lad_core.protocols.lifelong import Feed
@@ -72,7 +73,7 @@ class Job:
         """This process's stamp, which on a cluster may not be the client's, and each task's outcome."""
         outcomes: dict[str, Outcome] = {}
         try:
-            looks_ahead = rehearse(self._models)
+            looks_ahead = rehearse(self.models)
         except Exception as error:
             return core_stamp(), dict.fromkeys(self.strategies, Failed.of(error))
         if looks_ahead and self.tasks[0].protocol == "backtest":
@@ -102,15 +103,19 @@ class Job:
 
     def learner(self, task: Task, fits: Fits, walk: Walk | None = None) -> MeteredLearner:
         """An untrained learner for the scenario, or else for one series. It shares `fits` with others."""
-        component, meter = self.strategies[task.key], Meter()
-        params = component.params.parse(task.strategy_choice.params)
-        strategy = component.load()(params, SharedModels(self._models, fits, meter))
+        meter = Meter()
+        plain = self.plain_learner(task, SharedModels(self.models, fits, meter), walk)
+        return MeteredLearner(plain.encoder, plain.strategy, plain.context, plain.alarms, meter)
+
+    def plain_learner(self, task: Task, models: Models, walk: Walk | None = None) -> Learner:
+        component = self.strategies[task.key]
+        strategy = component.load()(component.params.parse(task.strategy_choice.params), models)
         if walk is None:
             assert self.scenario
-            return MeteredLearner(self.scenario.learners_encoder, strategy, self._context, meter=meter)
+            return Learner(self.scenario.learners_encoder, strategy, self._context)
         encoder = Encoder.for_series(walk.normal_history(), self.scaling)
         alarms = Alarms(self.experiment.false_alarm_rate, self.backtest.rule)
-        return MeteredLearner(encoder, strategy, self._context, alarms, meter)
+        return Learner(encoder, strategy, self._context, alarms)
 
     def feed(self, task: Task) -> Feed:
         always_told = "needs-id" in self.strategies[task.key].traits
@@ -140,7 +145,7 @@ class Job:
         return self.scenario.encoded()
 
     @cached_property
-    def _models(self) -> Models:
+    def models(self) -> Models:
         own, _ = split_lookback(self.tasks[0].detector_choice, self.detector)
         params = self.detector.params.parse(own.params, own.name)
         task, blocks = self.tasks[0], self._context.blocks if self._context else 1

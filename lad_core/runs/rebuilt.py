@@ -52,10 +52,6 @@ class Rebuilt:
     def feed(self) -> Feed:
         return self.job.feed(self.task)
 
-    @cached_property
-    def final(self) -> Learner:
-        return self.after(len(self.scenario.sequence) - 1)
-
     def after(self, step: int) -> Learner:
         learner = self.job.learner(self.task, Fits())
         for batches in islice(self.feed.training(), step + 1):
@@ -68,8 +64,8 @@ class Rebuilt:
         with using_threads(1):
             return self.feed.score(self.after(step), step, [concept])[0]
 
-    def in_time(self, walk: Walk, periods: int | None = None) -> Learner:
-        """A series' learner after its history and this many periods; by default after all."""
+    def in_time(self, walk: Walk, periods: int) -> Learner:
+        """A series' learner after its history and this many periods."""
         learner = self.job.learner(self.task, Fits(), walk)
         for _ in chain(learn_history(learner, walk), judge_periods(learner, islice(walk.periods(), periods))):
             pass

@@ -3,13 +3,14 @@
 import warnings
 from contextlib import suppress
 from functools import cached_property
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
 from lad_core.data.series import Series
 from lad_core.errors import LadError
+from lad_core.kept.about import Promise
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER, lifelong_metrics
 from lad_core.protocols.figures import Figures
 from lad_core.protocols.spec import Protocol
@@ -17,8 +18,10 @@ from lad_core.runs.inputs import Outline, SeriesOutline
 from lad_core.runs.outcome import Backtested, Costs, Done, Failed, LeftOut
 from lad_core.runs.plan import Task
 from lad_core.runs.rebuilt import Rebuilt
-from lad_core.runs.scoring import score_frame
 from lad_core.runs.store import Damaged, Run, reading
+
+if TYPE_CHECKING:
+    from lad_core.kept.learner import KeptLearner
 
 COSTS = list(Costs.model_fields)
 CONTROLS = ["mixed_roc_auc", "placebo_roc_auc"]
@@ -229,11 +232,29 @@ class Results:
     def score(
         self, rows: pd.DataFrame, detector: str, strategy: str, seed: int | None = None
     ) -> pd.DataFrame:
-        """Score new rows with one of this run's learners."""
-        rebuilt = Rebuilt(self.run, self.find(detector, strategy, seed))
-        if rebuilt.caveat:
-            warnings.warn(rebuilt.caveat, stacklevel=2)
-        return score_frame(rebuilt, rows)
+        """Score new rows with one of this run's learners. One that was backtested learns them on the way."""
+        task = self.find(detector, strategy, seed)
+        if caveat := Rebuilt(self.run, task).caveat:
+            warnings.warn(caveat, stacklevel=2)
+        learner = self.learner(task, test_rows_too=False)
+        return learner.learn(rows) if learner.about.backtested else learner.score(rows)
+
+    def learner(self, task: Task, test_rows_too: bool = True) -> "KeptLearner":
+        """A task's learner, to keep. It is promised what the task measured over all seeds."""
+        from lad_core.runs.keeping import keep  # with numba
+
+        if task.protocol == "backtest":
+            means = self.backtest_means().loc[task.detector, task.strategy]
+            found = means[["false_alarm_rate", "roc_auc"]].dropna().to_dict()
+            found |= means[["events", "events_caught"]].dropna().map(round).to_dict()
+        else:
+            means = self.summary.set_index(IDENTITY).sort_index().loc[task.detector, task.strategy].mean()
+            found = {
+                "false_alarm_rate": means["lifelong_false_alarm_rate"],
+                "roc_auc": means["lifelong_roc_auc"],
+            }
+        promise = Promise(**{"false_alarm_rate": self.run.experiment.false_alarm_rate} | found)
+        return keep(Rebuilt(self.run, task), promise, self.generated, test_rows_too)
 
     def _controls(self, task: Task) -> dict[str, float | None]:
         done = self.outcome(task)

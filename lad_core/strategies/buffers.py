@@ -32,12 +32,13 @@ class Buffer:
         self, size: int, rng: np.random.Generator, balanced: bool, representative: bool = False
     ) -> None:
         self._size, self._rng, self._balanced = size, rng, balanced
-        self._pick = pick_representatives if representative else pick_at_random
+        self._representative = representative
         self._priority = np.empty(0)
         self.rows = np.empty((0, 0))
 
     def add(self, rows: np.ndarray) -> None:
-        picked = self._pick(rows, self._size, self._rng)
+        pick = pick_representatives if self._representative else pick_at_random
+        picked = pick(rows, self._size, self._rng)
         priority = np.arange(len(picked)) + self._rng.random(len(picked))
         if not self._balanced:
             priority /= len(rows)

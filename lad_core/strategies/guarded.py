@@ -52,10 +52,16 @@ class Ewc(Guarded):
 class Lwf(Guarded):
     """Learning without forgetting (Li and Hoiem 2017): on new rows, stay near the old network's output."""
 
+    def learn(self, batch: Batch) -> None:
+        self._teacher = self.model.detector.network() if self.model else None
+        super().learn(batch)
+        self._teacher = None
+
     def remember(self, detector: Autoencoder, rows: np.ndarray) -> None:
-        self._teacher = detector.network()
+        """The model itself is the next teacher."""
 
     def guard(self, network: Network, batch: Tensor, gradient: Tensor) -> Tensor:
+        assert self._teacher
         with torch.no_grad():
             taught = self._teacher.reconstruct(batch)
         return gradient + self.params.strength * network.gradient(

@@ -31,10 +31,10 @@ class Store:
     ages: np.ndarray = field(default_factory=lambda: np.empty(0))  # in rows of this concept
     lots: np.ndarray = field(default_factory=lambda: np.empty(0))  # drawn once for each row
 
-    def with_rows(self, rows: np.ndarray, rng: np.random.Generator) -> "Store":
+    def with_rows(self, rows: np.ndarray, rng: np.random.Generator, most: int = STORED_ROWS) -> "Store":
         ages = np.append(self.ages, np.zeros(len(rows))) + len(rows)
         lots = np.append(self.lots, rng.random(len(rows)))
-        kept = np.sort(np.argsort(ages * lots)[:STORED_ROWS])
+        kept = np.sort(np.argsort(ages * lots)[:most])
         return Store(np.concatenate([self.rows, rows])[kept], ages[kept], lots[kept])
 
 

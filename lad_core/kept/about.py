@@ -1,0 +1,60 @@
+"""What a kept learner is, what it was promised to do, and what it has learned since."""
+
+from typing import Literal
+
+from lad_core.data.spec import ClassValue
+from lad_core.params import Params
+from lad_core.registry import Choice
+from lad_core.strategies.scaling import ModelScaling
+
+MOST_UPDATES = 100  # that are listed, so that the file does not grow with their number
+
+
+class Promise(Params):
+    """What its run measured."""
+
+    false_alarm_rate: float
+    roc_auc: float | None = None
+    events: int | None = None
+    events_caught: int | None = None
+
+
+class Update(Params):
+    when: float
+    source: str
+    rows: int
+    flagged: int
+    learned: int
+
+
+class Columns(Params):
+    """The roles that its data's other columns had, to find them in new files."""
+
+    time: str | None = None
+    series: str | None = None
+    label: int | str | None = None
+    normal: list[ClassValue] | None = None
+    anomalous: list[ClassValue] | None = None
+    clock: Literal["dates", "steps", "rows"] = "rows"
+    zone: str | None = None
+
+
+class About(Params):
+    name: str
+    created: float
+    data: str  # the name of what it was taught with
+    generated: str | None
+    detector: Choice  # without `lookback`, which the learner's context holds
+    strategy: Choice
+    seed: int
+    budget: float
+    scaling: ModelScaling | None
+    blocks: int
+    backtested: bool
+    uses_labels: bool  # of new rows, to choose which are learned
+    columns: Columns
+    promise: Promise
+    updates: list[Update] = []  # noqa: RUF012  # the latest, oldest first
+
+    def with_update(self, update: Update) -> "About":
+        return self.model_copy(update={"updates": [*self.updates, update][-MOST_UPDATES:]})
