@@ -1,101 +1,139 @@
-"""Put a run's learner to work on a new file."""
+"""The learners that a user keeps: what they make of a new file, and their learning it."""
 
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import streamlit as st
-from lad_core.runs.scoring import score_file
 
 from lad_core.export import csv_bytes
-from lad_core.names import learner_title
-from lad_core.reporting.result_charts import scored_chart
-from lad_core.runs.plan import Task
-from lad_core.runs.results import Results
-from pages.ui import runs, session
+from lad_core.kept.shelf import Shelved
+from lad_core.phrases import count
+from lad_core.reporting.review import MARKS, Review
+from pages.ui import session, shelf_view
 from pages.ui.cache import cached
-from pages.ui.charts import show_chart
-from pages.ui.layout import header, needs, showing_errors
+from pages.ui.layout import download_row, header, showing_errors
 from pages.ui.text import plain
+from pages.ui.track_view import figure_row, track_view, view_of
+
+HOW_TO_READ = (
+    "The grey line is how unusual each row was; above the dashed threshold it alarms. "
+    "**Click an alarm** to see what is behind it, and drag across the chart to zoom."
+)
 
 
-@cached(4, "Rebuilding the learner and scoring…")
-def scored_rows(results: Results, task: Task, upload: str) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """All the rows, the most anomalous of them, and notes on the file. An upload never changes."""
-    scored, notes = score_file(runs.rebuilt(results, task), Path(upload))
-    worst = scored.nlargest(200, ["flag", "score"]).astype({"flag": bool})
-    if (worst["concept"] == "").all():  # its strategy knows no concepts
-        worst = worst.drop(columns="concept")
-    return scored, worst.rename(columns=str.capitalize), notes
+@cached(3, "Scoring…")
+def review_of(learner: str, version: str, upload: str) -> Review:
+    """An upload never changes."""
+    return Review.of(Path(learner), Path(upload))
 
 
-def keep_upload() -> None:
-    if file := st.session_state["score-file"]:
-        with showing_errors():
-            st.session_state["to-score"] = session.workspace().save_upload(file.name, file.getbuffer())
+def new_file() -> Path | None:
+    """The one in the uploader, so that the results go with it."""
+    key = f"score-file-{st.session_state.get('files-learned', 0)}"
+    if file := st.file_uploader("A table to score", key=key, label_visibility="collapsed"):
+        if st.session_state.get("to-score", (None,))[0] != file.file_id:
+            path = session.workspace().save_upload(file.name, file.getbuffer())
+            st.session_state["to-score"] = file.file_id, path
+        return st.session_state["to-score"][1]
+    return None
 
 
-def show(results: Results, task: Task, path: Path) -> None:
-    key = (results, task, str(path))
-    scored, worst, notes = scored_rows(*key)
+def learn(shelved: Shelved, version: str, path: Path, review: Review, marks: pd.Series) -> None:
+    with showing_errors(), st.spinner("Learning…"):
+        tally = shelved.learn(path, version, review.marks(marks))
+        st.session_state["score-news"] = (
+            f"It has gone through {path.name}: {count(tally.rows, 'row')}, {tally.flagged:,} flagged, "
+            f"{tally.learned:,} learned."
+        )
+        st.session_state["files-learned"] = st.session_state.get("files-learned", 0) + 1
+        st.rerun()
+
+
+def timeline(review: Review, place: str) -> None:
+    with st.container(horizontal=True):
+        names = list(review.tracks)
+        name = st.selectbox(f"Series ({len(names):,})", names, width=230) if names[1:] else names[0]
+        track, place = review.tracks[name], f"{place}-{name}"
+        column = st.selectbox("Signal", track.signals, key=f"signal-{place}", width=230)
+    track_view(track, place, column, HOW_TO_READ, f"{review.about.name} on {review.file}")
+    if (chosen := view_of(place).chosen) is not None:
+        [lane] = track.lanes
+        peak = lane.judged.iloc[lane.peaks[lane.episode_at(chosen)]]
+        behind = peak["causes"] or "not worked out, as it is not among the strongest"
+        st.info(plain(f"Behind the alarm at {peak['time']}: {behind}."), icon=":material/troubleshoot:")
+
+
+def alarms(review: Review, place: str) -> pd.Series:
+    """Gives the user's marks."""
+    table = review.listed_episodes
+    if table.empty:
+        st.caption("It raised no alarm.")
+        return pd.Series()
+    edited = st.data_editor(
+        table.assign(Mark=pd.Series(None, table.index, "str")),
+        hide_index=True,
+        height=min(38 + 35 * len(table), 318),
+        disabled=list(table),
+        placeholder="–",
+        column_config={
+            "Highest score": st.column_config.NumberColumn(format="%.4g"),
+            "Mark": st.column_config.SelectboxColumn(options=list(MARKS), width=110, pinned=True),
+        },
+        key=f"marks-{place}",
+        alt="Alarms",
+    )
+    some = f"The {len(table):,} strongest of {len(review.episodes):,}. " * (len(table) < len(review.episodes))
+    how = f"{some}**Mark** an alarm as a real fault to keep it out of the learning, or as normal to have it learned."
+    download_row("Alarms", how, {"CSV": ("csv", lambda: csv_bytes(review.episodes.drop(columns="first")))})
+    return edited["Mark"]
+
+
+def show(shelved: Shelved, path: Path) -> None:
+    version = shelved.version
+    review = review_of(str(shelved.path), version, str(path))
+    tally, place = review.tally, f"{version[:16]}-{path.parent.name}-{path.name}"
     with st.container(horizontal=True, vertical_alignment="center"):
-        flagged = int(scored["flag"].sum())
-        st.subheader(
-            f"{flagged:,} of {len(scored):,} rows in {plain(path.name)} are flagged",
-            anchor=False,
-            width="stretch",
-        )
-        content = partial(csv_bytes, scored)
-        st.download_button(
-            "Scores (CSV)",
-            content,
-            "scores.csv",
-            on_click="ignore",
-            type="primary",
-            icon=":material/download:",
-        )
-    for note in notes:
-        st.warning(plain(note), icon=":material/warning:")
-    rate = results.run.experiment.false_alarm_rate
-    how = f"Higher is more unusual. About {100 * rate:g}% of normal rows are flagged by design."
-    if task.protocol == "backtest" and (real := results.backtest(task).figures.false_alarm_rate) is not None:
-        how = f"Higher is more unusual. In the backtest, {real:.1%} of normal rows were flagged."
-    show_chart("Scores", key, partial(scored_chart, scored), how)
-    st.markdown("**The most anomalous rows**")
-    st.dataframe(worst, hide_index=True, alt="The most anomalous rows")
-    concept = "Concept is the one that was recognised. " if "Concept" in worst else ""
-    st.caption(f"{concept}Unknown counts missing values and new categories.")
+        headline = f"{tally.flagged:,} of {tally.rows:,} rows in {plain(path.name)} are flagged"
+        st.subheader(headline, anchor=False, width="stretch")
+        scores = partial(csv_bytes, review.output)
+        st.download_button("Scores (CSV)", scores, "scores.csv", on_click="ignore", icon=":material/download:")
+        nothing_new = tally.rows == tally.seen + tally.empty
+        wanted = st.button("Learn this file", type="primary", icon=":material/school:", disabled=nothing_new)
+    notes = st.container()
+    with notes:
+        for note in tally.notes:
+            st.warning(plain(note), icon=":material/warning:")
+    if review.judged.empty:
+        return
+    figure_row(review.key_figures)
+    timeline(review, place)
+    with st.card("Alarms", icon=":material/notifications:", height="content"):
+        marks = alarms(review, place)
+    if len(review.concepts):
+        with st.card("Concepts", icon=":material/category:", height="content"):
+            st.dataframe(review.concepts, hide_index=True, alt="Concepts")
+    if wanted:
+        with notes:
+            learn(shelved, version, path, review, marks)
 
 
-header("Score new data", "Use a learner from a run on a file without labels.")
-found, _ = runs.all_runs()
-if not found:
-    needs("A learner comes from a run. Run an experiment first.", "experiment", "Go to Experiment")
-left, right = st.columns(2)
+header("Score new data", "Keep a learner, see what it makes of each new file, and let it go on learning.")
+kept = shelf_view.shelf().all()
+if not kept:
+    shelf_view.new_learner()
+    st.stop()
+left, right = st.columns([3, 2])
 with left, st.card("Learner", icon=":material/school:"):
-    results = runs.results_of(runs.run_picker(found))
-    if not results.finished:
-        needs("This run has no results yet.", "results", "Go to Results")
-    if results.run.experiment.use != "experiment":
-        needs(
-            "This run is a stream, whose detector judges rows only as they arrive.", "stream", "Go to Stream"
-        )
-    pairs = results.learners
-    pick = runs.verdict_of(results).pick or pairs[0]
-    pair = st.selectbox(
-        "Learner", pairs, pairs.index(pick), lambda pair: learner_title(*pair), label_visibility="collapsed"
-    )
-    task = results.find(*pair)
-    if task.protocol == "backtest":
-        features = results.series_outline().columns
-    else:
-        features = [code["column"] for code in results.outline(task).encoder]
-    st.caption(
-        plain(f"It needs the columns {', '.join(features[:12])}{' and more' if features[12:] else ''}.")
-    )
+    if shelved := shelf_view.learner_picker(kept):
+        shelf_view.learner_details(shelved)
 with right, st.card("New rows", icon=":material/upload:"):
-    st.file_uploader(
-        "A table to score", key="score-file", on_change=keep_upload, label_visibility="collapsed"
-    )
-if path := st.session_state.get("to-score"):
-    show(results, task, path)
+    upload = new_file()
+with st.container():
+    if news := st.session_state.pop("score-news", None):
+        st.success(plain(news), icon=":material/check_circle:")
+if shelved and upload:
+    show(shelved, upload)
+else:
+    st.subheader("Keep another learner", anchor=False)
+    shelf_view.new_learner()

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import pandas as pd
+
 from lad_core.data.spec import ClassValue
 from lad_core.params import Params
 from lad_core.registry import Choice
@@ -37,6 +39,11 @@ class Columns(Params):
     anomalous: list[ClassValue] | None = None
     clock: Literal["dates", "steps", "rows"] = "rows"
     zone: str | None = None
+
+    def written(self, time: float) -> str:
+        if self.clock != "dates":
+            return f"{time:.15g}"
+        return f"{pd.Timestamp(time, unit='s').round('ms')} {self.zone or ''}".strip()
 
 
 class About(Params):

@@ -116,7 +116,7 @@ class Answering:
                 if (own := seen == is_old).any():
                     judged = self._judge(name, new[own], is_old)
                     yield pd.DataFrame(judged, places[own]).assign(
-                        concept=watcher.concept_names(judged),
+                        concept=_concept_names(watcher, judged),
                         concept_number=judged.get("concept", np.nan),
                         unknown=unknown.sum(axis=1).to_numpy()[own],
                         seen=is_old,
@@ -165,3 +165,10 @@ class Answering:
             parts = self._frozen[name].score(rows, self._explain)
         judged = list(parts)
         return {column: np.concatenate([part[column] for part in judged]) for column in judged[0]}
+
+
+def _concept_names(watcher: Watcher, judged: Judged) -> np.ndarray | str:
+    if "concept" not in judged:
+        return ""
+    further = [f"Concept {number + 1}" for number in range(len(watcher.names), judged["concept"].max())]
+    return np.array([*watcher.names, *further], object)[judged["concept"] - 1]

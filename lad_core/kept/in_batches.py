@@ -56,9 +56,6 @@ class InBatches:
         self._earlier = None
         return self._step() if len(self.unfinished) >= FEWEST_IN_STEP else 0
 
-    def concept_names(self, judged: Judged) -> np.ndarray:
-        return np.array(self.names, object)[judged["concept"] - 1]
-
     def name_experts(self) -> None:
         """An expert stands for the concept most of whose rows it takes."""
         shares: dict[int, np.ndarray] = {}

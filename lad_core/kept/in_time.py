@@ -78,11 +78,11 @@ class InTime:
             copy.deepcopy(self), before=-np.inf, unfinished=NO_ROWS, last_time=-np.inf, last_rows=[]
         )
 
-    def concept_names(self, judged: Judged) -> np.ndarray:
-        if "concept" not in judged:
-            return np.full(len(judged["score"]), "", object)
-        names = [f"Concept {number}" for number in range(judged["concept"].max(initial=0) + 1)]
-        return np.array(names, object)[judged["concept"]]
+    @property
+    def names(self) -> list[str]:
+        """Of the concepts that its strategy tells apart."""
+        count = getattr(self.learner.strategy, "experts_in_time", 0)
+        return [f"Concept {number + 1}" for number in range(count)]
 
     def unlikeness(self, encoded: np.ndarray) -> float:
         """How far these rows lie from the series' latest ones."""

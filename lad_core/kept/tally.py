@@ -65,12 +65,7 @@ class Tally:
             self._left(f"{self.flagged / judged:.0%} of the rows are flagged")
         self.check_latest()
         if self.seen:
-            dates = self.about.columns.clock == "dates"
-            last = (
-                pd.Timestamp(self.latest_known, unit="s").round("ms")
-                if dates
-                else f"{self.latest_known:.15g}"
-            )
+            last = self.about.columns.written(self.latest_known)
             self.tell(
                 f"In {count(self.seen, 'row')} the time is not after {last}, which the learner has already "
                 "passed. Such rows get today's score, and are not learned."

@@ -34,7 +34,7 @@ def contest_spec(story: Spec, scenario: Scenario, detector: str) -> Spec:
 
 def contest_track(results: Results) -> Track:
     track = Track.of(results, results.backtests, "")
-    return replace(track, lanes=[replace(lane, name=CONTENDERS[lane.task.strategy]) for lane in track.lanes])
+    return replace(track, lanes=[replace(lane, name=CONTENDERS[lane.task.strategy]) for lane in track.lanes if lane.task])
 
 
 def telling_signal(track: Track) -> str | None:

@@ -64,7 +64,7 @@ def lane_data(track: Track, lane: Lane, span: Span) -> Data:
         )
     if "concept" in lane.judged:
         codes = judged["concept"].to_numpy(int, na_value=0) - 1
-        names = [f"concept {number + 1}" for number in range(codes.max(initial=0) + 1)]
+        names = list(lane.concepts) or [f"concept {n + 1}" for n in range(codes.max(initial=0) + 1)]
         data["concepts"] = _named(thinning.bands(at, codes, after_gap, width), names, span)
     return data
 

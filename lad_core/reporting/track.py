@@ -24,14 +24,15 @@ _SAMPLE, _ROWS_BEFORE = 5000, 50
 
 @dataclass(frozen=True)
 class Lane:
-    task: Task
+    task: Task | None  # a kept learner has none
     judged: pd.DataFrame  # the series' part of `Results.timeline`
     zone: str | None
     name: str = ""  # in place of the learner's own
+    concepts: tuple[str, ...] = ()  # their names, where they have any
 
     @property
     def title(self) -> str:
-        return self.name or lane_title(self.task)
+        return self.name or (lane_title(self.task) if self.task else "")
 
     @cached_property
     def episodes(self) -> np.ndarray:

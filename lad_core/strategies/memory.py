@@ -68,6 +68,10 @@ class ConceptMemory(Strategy):
         return Scores(*_blend([expert.model for expert in self._in_use], route, batch), numbers[route.chosen])
 
     @property
+    def experts_in_time(self) -> int:
+        return len(self._series.experts)
+
+    @property
     def rows_kept(self) -> int:
         samples = sum(len(expert.sample) for expert in self._experts)
         return len(self._segment) + samples + self._series.rows_kept

@@ -81,7 +81,7 @@ def why_dialog(results: Results, lane: Lane, position: int, zoom: Callable[[str 
                 )
             elif results.series.use == "stream":
                 cause = _departures(departures(results.series, position))
-            else:
+            elif lane.task:
                 causes = _causes(results, lane.task, position)
                 _shares(causes, runs.rebuilt(results, lane.task).caveat)
                 cause = causes["column"].iloc[0]
