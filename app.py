@@ -23,6 +23,14 @@ PAGES = {
 PICTURES = Path(__file__).parent / "pages" / "ui"
 # The theme has no setting for these, and a projector has no width to spare.
 _NARROW_MARGINS = "<style>.stMainBlockContainer { padding-inline: 2.5rem; max-width: 1500px; }</style>"
+# Streamlit adds a step to the browser's history whenever the address takes up a new draft or run.
+_ONE_STEP_PER_PAGE = """<style>.stElementContainer:has(.stHtml script) { display: none; }</style>
+<script>
+history.pushState = function (state, unused, address) {
+  const samePage = new URL(address, location.href).pathname === location.pathname;
+  History.prototype[samePage ? "replaceState" : "pushState"].call(history, state, unused, address);
+};
+</script>"""
 
 
 def main() -> None:
@@ -33,6 +41,7 @@ def main() -> None:
         initial_sidebar_state=220,
     )
     st.html(_NARROW_MARGINS)
+    st.html(_ONE_STEP_PER_PAGE, unsafe_allow_javascript=True)
     st.logo(str(PICTURES / "logo.svg"), size="large")
     page = st.navigation(
         {

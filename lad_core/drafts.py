@@ -16,9 +16,8 @@ def save_draft(workspace: Path, draft: Draft) -> str:
     return digest(draft)
 
 
-def load_draft(workspace: Path, draft_id: str | None) -> Draft:
-    for name in (draft_id or "", "latest"):
-        with suppress(OSError, ValueError):
-            if name.isalnum():
-                return dict(read_json(workspace / "drafts" / f"{name}.json"))
-    return {}
+def load_draft(workspace: Path, draft_id: str = "latest") -> Draft | None:
+    with suppress(OSError, ValueError):
+        if draft_id.isalnum():
+            return dict(read_json(workspace / "drafts" / f"{draft_id}.json"))
+    return None

@@ -3,3 +3,11 @@
 
 class LadError(ValueError):
     """A mistake in the input. The message names the cause and the remedy, and is shown as it is."""
+
+
+class BadValue(LadError):
+    """A mistake in one key of a spec. `on_form` says it with the title that the key has in the dashboard."""
+
+    def __init__(self, message: str, key: str = "", on_form: str = "") -> None:
+        super().__init__(message)
+        self.key, self.on_form = key, on_form

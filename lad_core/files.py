@@ -55,6 +55,8 @@ def digest(value: Any) -> str:
 
 
 def checksum(path: Path) -> str:
+    if not path.is_file() and path.is_relative_to(home()) and path.parent.parent.name == "uploads":
+        raise LadError(f"The upload '{path.name}' has been deleted; upload it again, or choose other data.")
     if not path.is_file():
         raise LadError(f"There is no file at {path}; check the path.")
     status = path.stat()

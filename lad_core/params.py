@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from lad_core.errors import LadError
+from lad_core.errors import BadValue, LadError
 
 
 class Params(BaseModel):
@@ -25,14 +25,25 @@ class Params(BaseModel):
             if fault["type"] == "extra_forbidden":
                 known = ", ".join(field.alias or name for name, field in cls.model_fields.items())
                 problem = f"unknown key '{key}'; " + (f"use one of: {known}" if known else "it takes none")
-            elif fault["type"] == "missing":
-                problem = f"'{key}' is missing; add it"
+                raise LadError(_sentence(problem, where)) from None
+            if fault["type"] == "missing":
+                problem, on_form = f"'{key}' is missing; add it", "is empty; fill it in"
             else:
-                # A value that may take several forms fails once for each of them.
-                wishes = [e["msg"] for e in error.errors() if e["loc"][:1] == fault["loc"][:1]]
-                wanted = " or ".join(dict.fromkeys(w[:1].lower() + w[1:] for w in wishes))
-                wanted = wanted.replace("or input should be", "or").replace("input should", "it should")
+                wanted = _wanted(error)
                 problem = f"{key} = {fault['input']!r} does not work; {wanted}"
-            raise LadError(
-                f"{where}: {problem}." if where else f"{problem[0].upper()}{problem[1:]}."
-            ) from None
+                on_form = f"cannot be {fault['input']!r}; {wanted}"
+            title = (key in cls.model_fields and cls.model_fields[key].title) or key.replace("_", " ")
+            raise BadValue(_sentence(problem, where), key, _sentence(f"{title} {on_form}")) from None
+
+
+def _wanted(error: ValidationError) -> str:
+    """A value that may take several forms fails once for each of them."""
+    faults = error.errors()
+    wishes = [fault["msg"] for fault in faults if fault["loc"][:1] == faults[0]["loc"][:1]]
+    wishes = [wish.partition(", unable to parse")[0] for wish in wishes]
+    wanted = " or ".join(dict.fromkeys(wish[:1].lower() + wish[1:] for wish in wishes))
+    return wanted.replace("or input should be", "or").replace("input should", "it should")
+
+
+def _sentence(problem: str, where: str = "") -> str:
+    return f"{where}: {problem}." if where else f"{problem[0].upper()}{problem[1:]}."

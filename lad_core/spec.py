@@ -1,5 +1,6 @@
 """The one description of an experiment: the dashboard's form, the TOML file and the run folder hold it."""
 
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -32,6 +33,7 @@ TIMED_DEFAULTS = {
 STREAM_DEFAULTS = {"protocols": ["backtest"], "detectors": ["ilof"]}
 RIVALS = {"detectors": ["lof"], "strategies": ["concept-memory", "replay"]}
 RIVAL_SEEDS = 3
+MADE_FOR = "# Made for the data with checksum "  # a comment, as a spec may also be run on other data
 
 
 class ExperimentSpec(Params):
@@ -72,16 +74,13 @@ class Spec(Params):
     @classmethod
     def from_dict(cls, values: Mapping[str, Any], rows: Table | None = None) -> Self:
         """Validate, and fill in every default. Some depend on the data, which may be given as `rows`."""
-        for table in ("data", "scenario", "backtest", "experiment"):
-            if not isinstance(values.get(table, {}), Mapping):
-                raise LadError(f"'{table}' must be a table: write [{table}] above its keys.")
-        paper = values.get("preset") == "paper"
-        data = DataSpec.parse(values.get("data", {}), "[data]")
+        given, paper = tables_of(values), values.get("preset") == "paper"
+        data = DataSpec.parse(given["data"], "[data]")
         sizes = paper_sizes(catalogue.entry(data.dataset)) if paper and data.dataset else {}
         tables = {
             "data": data,
-            "scenario": parse_scenario({**sizes, **values.get("scenario", {})}, paper),
-            "backtest": BacktestSpec.parse(values.get("backtest", {}), "[backtest]"),
+            "scenario": parse_scenario({**sizes, **given["scenario"]}, paper),
+            "backtest": BacktestSpec.parse(given["backtest"], "[backtest]"),
             "experiment": parse_experiment(experiment_with_defaults(values, rows), paper),
         }
         spec = cls.parse({**values, **tables})
@@ -108,8 +107,16 @@ class Spec(Params):
         """With bare file names, for a spec that lies beside the data files."""
         return with_paths(self.to_dict(), lambda name: Path(name).name)
 
-    def to_toml(self) -> str:
-        return tomli_w.dumps(self.to_portable())
+    def to_toml(self, checksum: str | None = None) -> str:
+        return write_toml(self.to_portable(), checksum)
+
+
+def tables_of(values: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    tables = {name: values.get(name, {}) for name in ("data", "scenario", "backtest", "experiment")}
+    for name, table in tables.items():
+        if not isinstance(table, Mapping):
+            raise LadError(f"'{name}' must be a table: write [{name}] above its keys.")
+    return tables
 
 
 def with_paths(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
@@ -207,6 +214,17 @@ def scenario_as_series(spec: Spec) -> dict[str, Any]:
     }
 
 
+def write_toml(values: Mapping[str, Any], checksum: str | None) -> str:
+    """`checksum` is the data's, by which a dashboard tells uploads of the same name apart."""
+    names_files = values["data"].keys() & {"files", "scenario"}
+    return (f"{MADE_FOR}{checksum}\n\n" if checksum and names_files else "") + tomli_w.dumps(values)
+
+
+def checksum_in(toml: bytes) -> str | None:
+    found = re.search(f"{MADE_FOR}([0-9a-f]+)", toml.decode(errors="replace"))
+    return found[1] if found else None
+
+
 def parse_toml(content: bytes) -> dict[str, Any]:
     try:
         return tomllib.loads(content.decode("utf-8-sig"))
@@ -222,7 +240,7 @@ def parse_experiment(values: Mapping[str, Any], paper: bool = False) -> Experime
         level = stream_level(spec.detectors[0].name, spec.detectors[0].params)
         check_stream(spec.detectors, spec.strategies, spec.protocols)
         spec = spec.model_copy(update={"false_alarm_rate": level})
-    detectors = [_resolved_detector(choice, paper) for choice in spec.detectors]
+    detectors = [resolved_detector(choice, paper) for choice in spec.detectors]
     strategies = [choice.resolved(STRATEGIES, paper) for choice in spec.strategies]
     for choice in strategies:
         if reason := obstacle(STRATEGIES[choice.name], [DETECTORS[d.name] for d in detectors], spec.setting):
@@ -235,7 +253,7 @@ def parse_experiment(values: Mapping[str, Any], paper: bool = False) -> Experime
     return spec.model_copy(update={"protocols": protocols, "detectors": detectors, "strategies": strategies})
 
 
-def _resolved_detector(choice: Choice, paper: bool) -> Choice:
+def resolved_detector(choice: Choice, paper: bool) -> Choice:
     own, lookback = split_lookback(choice, DETECTORS[choice.name])
     extra = {"lookback": lookback} if lookback else {}
     return Choice(name=choice.name, **own.resolved(DETECTORS, paper).params | extra)

@@ -3,8 +3,11 @@
 import hashlib
 import re
 import shutil
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice, product
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from uuid import uuid4
@@ -12,19 +15,29 @@ from uuid import uuid4
 from filelock import FileLock
 
 from lad_core.data.dataset import fingerprint
+from lad_core.data.spec import DataSpec
 from lad_core.drafts import Draft
 from lad_core.errors import LadError
 from lad_core.files import home, visitor_home, write_bytes
+from lad_core.phrases import listing
+from lad_core.reading.stacking import distinct
 from lad_core.runs.archive import unpack
 from lad_core.runs.create import create_run
 from lad_core.runs.results import Results
 from lad_core.runs.reuse import CodeHere, adopt, outdated
 from lad_core.runs.runner import execute, write_summaries
-from lad_core.runs.store import Run, Sweep
+from lad_core.runs.store import Run, Sweep, holding
 from lad_core.runs.sweeps import Axis, expand
-from lad_core.runs.worker import launch
+from lad_core.runs.worker import cancel, launch
 from lad_core.scenarios.scenario import Scenario
-from lad_core.spec import Spec, with_paths, with_rivals
+from lad_core.spec import Spec, tables_of, with_paths, with_rivals
+
+DELETED = "deleted"  # a file in the folder of a run that is about to go
+MOST_STACKS = 4096  # tried for a spec whose files have namesakes
+
+
+class WhichData(LadError):
+    """It is in doubt whether the uploads are the files that a spec means."""
 
 
 @dataclass(frozen=True)
@@ -58,24 +71,49 @@ class Workspace:
         if path in self.uploads():
             path.unlink()
 
-    def adopt_spec(self, values: Draft) -> Draft:
-        """A spec from outside as a draft: the files that it names are looked for among the uploads."""
+    def upload_titles(self) -> dict[Path, str]:
+        """Newest first. Uploads of the same name also say when they came, and how large they are."""
+        uploads = self.uploads()
+        uses = Counter(path.name for path in uploads)
+        titles = [path.name if uses[path.name] == 1 else _dated(path) for path in uploads]
+        return dict(zip(uploads, distinct(titles), strict=True))
 
-        def locate(name: str) -> str:
-            if not self.shared and Path(name).is_absolute() and Path(name).is_file():
-                return name
-            bare = PureWindowsPath(name).name
-            if found := [path for path in self.uploads() if path.name == bare]:
-                return str(found[0])
-            raise LadError(
-                f"The spec uses '{bare}'; upload that file on the Data page, then load the spec again."
-            )
+    def adopt_spec(self, values: Draft, checksum: str | None = None, newest: bool = False) -> Draft:
+        """A spec from outside as a draft: the files that it names are looked for among the uploads.
 
-        return Spec.from_dict(with_paths(values, locate)).to_dict()
+        `checksum` is that of the data that it was made for. With `newest`, a doubt is no obstacle.
+        """
+        data = DataSpec.parse(tables_of(values)["data"], "[data]")
+        names = data.files or [*filter(None, [data.scenario])]
+        candidates = [self._candidates(name) for name in names]
+        stacks = islice(product(*candidates), MOST_STACKS)
+        if names and checksum and not newest:
+            stack = next((s for s in stacks if fingerprint(DataSpec(files=list(s))) == checksum), None)
+            if stack is None:
+                shown = listing(PureWindowsPath(name).name for name in names)
+                raise WhichData(f"The spec was made for other data than is here as {shown}.")
+        else:
+            stack = next(stacks)
+            if not newest and (twins := [Path(found[0]).name for found in candidates if found[1:]]):
+                raise WhichData(
+                    f"Several uploads are called {listing(twins)}, and the spec does not say which."
+                )
+        paths = iter(stack)
+        return Spec.from_dict(with_paths(values, lambda _: next(paths))).to_dict()
+
+    def _candidates(self, name: str) -> list[str]:
+        if not self.shared and Path(name).is_absolute() and Path(name).is_file():
+            return [name]
+        bare = PureWindowsPath(name).name
+        if found := [str(path) for path in self.uploads() if path.name == bare]:
+            return found
+        raise LadError(
+            f"The spec uses '{bare}'; upload that file on the Data page, then load the spec again."
+        )
 
     def run_folders(self) -> list[Path]:
         """Newest first."""
-        return sorted((path for path in self.folder.glob("runs/[!.]*") if path.is_dir()), reverse=True)
+        return sorted(filter(_is_listed, self.folder.glob("runs/[!.]*")), reverse=True)
 
     def runs(self) -> tuple[list[Run], dict[str, str]]:
         """The runs that open, and by id why each other one does not."""
@@ -96,12 +134,14 @@ class Workspace:
         scheduler: str | None = None,
         scenario: Scenario | None = None,
         sweep: Sweep | None = None,
+        title: str = "",
     ) -> Run:
         """Run in the background whatever earlier runs have not computed. `scenario` is the first seed's."""
         if self.shared and scheduler:
             raise LadError("A shared dashboard does not take a scheduler address.")
         earlier, _ = self.runs()
         run = create_run(self.new_run_folder(), spec, sweep)
+        run.rename(title)
         adopt(run, earlier)
         key = run.manifest.tasks[0].scenario_key
         if scenario and key and not run.input_paths(key)[-1].exists():
@@ -138,7 +178,9 @@ class Workspace:
                 raise
             return run
 
-    def start_sweep(self, spec: Spec, axis: Axis, values: list[Any], scheduler: str | None = None) -> str:
+    def start_sweep(
+        self, spec: Spec, axis: Axis, values: list[Any], scheduler: str | None = None, title: str = ""
+    ) -> str:
         """Queue a run for each value, and give the sweep's id."""
         sweep_id = uuid4().hex[:8]
         for position, (value, changed) in enumerate(zip(values, expand(spec, axis, values), strict=True)):
@@ -146,15 +188,15 @@ class Workspace:
                 changed,
                 scheduler,
                 sweep=Sweep(id=sweep_id, axis=axis.title, value=str(value), position=position),
+                title=title,
             )
         return sweep_id
 
     def resume(self, run: Run) -> Run:
         """Compute what the run lacks. One that other code made stays as it is, and a new run is started."""
         if outdated(run):
-            return self.start(
-                _with_its_data(run, "This run was made with other code, so it has to start again")
-            )
+            spec = _with_its_data(run, "This run was made with other code, so it has to start again")
+            return self.start(spec, title=run.manifest.title)
         launch(run)
         return run
 
@@ -164,16 +206,15 @@ class Workspace:
         seeds = values["experiment"]["seeds"]
         seeds += range(max(seeds) + 1, max(seeds) + 1 + count)
         if outdated(run):
-            return self.start(Spec.from_dict(values))
+            return self.start(Spec.from_dict(values), title=run.manifest.title)
         grown = create_run(run.folder, Spec.from_dict(values), run.manifest.sweep)
         launch(grown)
         return grown
 
     def add_rivals(self, run: Run) -> Run:
         """A new run, with the usual candidates beside this one's."""
-        return self.start(
-            Spec.from_dict(with_rivals(_with_its_data(run, "More candidates need the data").to_dict()))
-        )
+        values = with_rivals(_with_its_data(run, "More candidates need the data").to_dict())
+        return self.start(Spec.from_dict(values), title=run.manifest.title)
 
     def import_run(self, content: bytes) -> Run:
         folder = self.new_run_folder()
@@ -186,10 +227,35 @@ class Workspace:
             shutil.rmtree(staging, ignore_errors=True)
 
     def delete_run(self, run_id: str) -> None:
-        """Its worker, if it has one, ends when the folder is gone."""
         for folder in self.run_folders():
             if folder.name == run_id:
+                _stop_for_good(folder)
                 shutil.rmtree(folder.rename(folder.with_name(f".{run_id}")), ignore_errors=True)
+
+
+def _dated(path: Path) -> str:
+    status = path.stat()
+    when = datetime.fromtimestamp(status.st_mtime)
+    return f"{path.name} · {when:%d %b %H:%M:%S} · {status.st_size / 1000:,.1f} kB"
+
+
+def _stop_for_good(folder: Path) -> None:
+    """Wait for the run's worker to end, as it would write a deleted folder back."""
+    (folder / DELETED).touch()  # or a tab that watches would show the run as cancelled
+    with suppress(LadError):  # a damaged one has no worker
+        cancel(Run(folder))
+    try:
+        with holding(folder):
+            return
+    except LadError:
+        (folder / DELETED).unlink()
+        raise
+
+
+def _is_listed(folder: Path) -> bool:
+    """With nothing but a lock, it is a run that is just being made."""
+    names = {path.name for path in folder.glob("*")}
+    return folder.is_dir() and DELETED not in names and names != {"lock"}
 
 
 def _with_its_data(run: Run, why: str) -> Spec:

@@ -114,7 +114,9 @@ def sweep(found: dict[str, Run]) -> None:
     for run in found.values():
         if part := run.manifest.sweep:
             members.setdefault(part.id, []).append((part.position, part.value, run))
-            names[part.id] = (part.axis, run.manifest.name)
+            names[part.id] = (part.axis, run.manifest.full_name)
+    if st.query_params.get("sweep") not in (None, *members):
+        st.warning("The sweep in this link has been deleted.", icon=":material/link_off:")
     if not members:
         needs(
             "There are no sweeps yet. Start one at the foot of the Experiment page.",

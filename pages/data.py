@@ -1,6 +1,6 @@
 """Choose the data, see how it was read, and say what is normal."""
 
-import re
+from pathlib import Path
 
 import streamlit as st
 
@@ -9,11 +9,12 @@ from lad_core.data.dataset import Dataset, is_ready, source_name
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.reading.table import Table
-from pages.ui import session
+from pages.ui import data_files, session
 from pages.ui.data_cache import cached_dataset, cached_table
+from pages.ui.data_reading import reading_form
 from pages.ui.data_roles import columns_form, label_form, time_form
-from pages.ui.data_source import reading_form, source_picker
-from pages.ui.layout import header, next_step, showing_errors
+from pages.ui.data_source import source_picker
+from pages.ui.layout import header, next_step, showing_errors, worded
 from pages.ui.text import plain
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
@@ -34,8 +35,7 @@ def summary(spec: DataSpec) -> Dataset | None:
     try:
         dataset = cached_dataset(spec)
     except LadError as error:
-        # The form below takes the place of the spec keys that the message names.
-        st.warning(plain(re.sub(r" \(\w+ = [^)]*\)", "", str(error))), icon=":material/help:")
+        st.warning(worded(error), icon=":material/help:")
         return None
     with top:
         if not dataset.has_anomalies:  # a scenario needs some, a backtest none
@@ -79,7 +79,7 @@ def preview(spec: DataSpec, table: Table) -> None:
     readings = dict.fromkeys(source.reading.describe() for source in table.sources)
     if not spec.dataset:
         with st.expander(f"Read as: {plain('; '.join(readings))}", icon=":material/tune:"):
-            reading_form(session.table("data"), table.sources[0].reading.sheets)
+            reading_form(session.table("data"), table.sources[0].reading.sheets, data_files.use)
     rows = table.frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
     # A category column would carry all of its categories to the browser.
     rows = rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str"))
@@ -122,7 +122,7 @@ if spec.files or spec.scenario or (spec.dataset and download.is_available(catalo
         table = cached_table(spec)
     if table:
         details(spec, table)
-    else:
-        reading_form(session.table("data"), [])
+    elif all(Path(name).exists() for name in data_files.in_use()):
+        reading_form(session.table("data"), [], data_files.use)
 else:
     what_works()

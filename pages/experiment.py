@@ -4,19 +4,21 @@ from functools import partial
 
 import streamlit as st
 
-from lad_core.data.dataset import is_ready, source_name
+from lad_core.data.dataset import fingerprint, is_ready, source_name
 from lad_core.data.lengths import length_in_words
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.protocols.spec import BacktestSpec
 from lad_core.runs import estimate, sweeps
+from lad_core.runs.store import LONGEST_TITLE
 from lad_core.scenarios.scenario import Scenario
-from lad_core.spec import Spec, parse_toml
+from lad_core.spec import Spec, checksum_in, parse_toml
+from lad_core.workspace import WhichData
 from pages.ui import experiment_form, runs, scenario_cache, session
 from pages.ui.cache import cached
 from pages.ui.data_cache import cached_dataset, cached_series
-from pages.ui.forms import typed
-from pages.ui.layout import header, needs, page_file, showing_errors
+from pages.ui.forms import typed, uploader
+from pages.ui.layout import header, needs, page_file, showing_errors, worded
 from pages.ui.protocol_form import protocol_cards
 from pages.ui.text import plain
 
@@ -24,13 +26,22 @@ COSTLY_SECONDS = 120
 
 
 def spec_loader() -> None:
-    def load() -> None:
-        if file := st.session_state["spec-file"]:
-            with showing_errors():
-                session.replace(session.workspace().adopt_spec(parse_toml(file.getvalue())))
-
-    with st.popover("Load a spec", icon=":material/upload_file:"):
-        st.file_uploader("A spec in TOML", ["toml"], key="spec-file", on_change=load, max_upload_size=1)
+    """A spec whose data is in doubt waits for an answer."""
+    with st.popover("Load a spec", icon=":material/upload_file:", key="spec-loader"):
+        for file in uploader("A spec in TOML", "spec-file", type=["toml"], max_upload_size=1):
+            st.session_state["spec-to-load"] = file.getvalue()
+        if (toml := st.session_state.pop("spec-to-load", None)) is None:
+            return
+        try:
+            newest = bool(st.session_state.get("spec-newest"))
+            session.replace(session.workspace().adopt_spec(parse_toml(toml), checksum_in(toml), newest))
+            st.success("The spec is loaded.", icon=":material/check:")
+        except WhichData as doubt:
+            st.warning(f"{plain(doubt)} It is not loaded.", icon=":material/help:")
+            again = partial(st.session_state.update, {"spec-to-load": toml})
+            st.button("Load it with the newest upload", on_click=again, key="spec-newest")
+        except LadError as error:  # in the keys of the file, which is where it has to be mended
+            st.error(plain(error), icon=":material/error:")
 
 
 def first_scenario(data: DataSpec) -> Scenario | None:
@@ -43,7 +54,7 @@ def first_scenario(data: DataSpec) -> Scenario | None:
         if not is_ready(data) and cached_dataset(data).time:
             alone = partial(session.update, "experiment", protocols=["backtest"])
             st.button("Go on with the backtest alone", type="primary", on_click=alone)
-        needs(f"The scenario is not ready. {plain(error)}", "scenario", "Go to Scenario")
+        needs(f"The scenario is not ready. {worded(error)}", "scenario", "Go to Scenario")
 
 
 @cached(16)
@@ -60,19 +71,28 @@ def run_bar(spec: Spec, scenario: Scenario | None) -> None:
         sizes.append(estimate.Size.of(scenario))
         tests.append(f"{len(scenario.names)} concepts")
     seconds = estimate.run_seconds(sizes, experiment)
-    with st.container(horizontal=True, vertical_alignment="center", border=True):
-        st.markdown(
-            f"**{plain(source_name(spec.data))}**, {' and '.join(tests)}  \n"
-            ":gray[Detectors × strategies × seeds: "
-            f"{len(experiment.detectors)} × {len(experiment.strategies)} × {len(experiment.seeds)}, "
-            f"in roughly {length_in_words(seconds)}]",
-            width="stretch",
+    box = st.container(border=True, gap="xsmall")
+    box.markdown(
+        f"**{plain(source_name(spec.data))}**, {' and '.join(tests)} "
+        ":gray[· Detectors × strategies × seeds: "
+        f"{len(experiment.detectors)} × {len(experiment.strategies)} × {len(experiment.seeds)}, "
+        f"in roughly {length_in_words(seconds)}]"
+    )
+    with box.container(horizontal=True, vertical_alignment="center"):
+        title = st.text_input(
+            "Name of the run",
+            max_chars=LONGEST_TITLE,
+            key="run-title",
+            placeholder="A name for the run, if you like",
+            label_visibility="collapsed",
+            persist_state="page",
         )
         experiment_form.rivals_button()
-        st.download_button("Spec", spec.to_toml, "spec.toml", on_click="ignore", icon=":material/download:")
+        toml = partial(spec.to_toml, fingerprint(spec.data))
+        st.download_button("Spec", toml, "spec.toml", on_click="ignore", icon=":material/download:")
         if st.button("Run", type="primary", icon=":material/play_arrow:", width=120):
             first = scenario and scenario_cache.scenario_to_run(scenario_cache.scenario_spec())
-            run = session.workspace().start(spec, st.session_state.get("scheduler"), first)
+            run = session.workspace().start(spec, st.session_state.get("scheduler"), first, title=title)
             st.switch_page(page_file("results"), query_params={"run": run.id})
     if seconds > COSTLY_SECONDS:
         remedies = ["a longer period"] if "backtest" in experiment.protocols else []
@@ -93,7 +113,8 @@ def sweep_form(spec: Spec) -> None:
             text = st.text_input("Values", ", ".join(map(str, axis.suggested)), key=f"sweep-{axis.title}")
             if st.button("Run the sweep", icon=":material/play_arrow:"):
                 values = [typed(part) for part in text.replace(",", " ").split()]
-                sweep = session.workspace().start_sweep(spec, axis, values, st.session_state.get("scheduler"))
+                scheduler, title = st.session_state.get("scheduler"), st.session_state.get("run-title", "")
+                sweep = session.workspace().start_sweep(spec, axis, values, scheduler, title)
                 st.switch_page(page_file("compare"), query_params={"sweep": sweep})
 
 
@@ -104,8 +125,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
 data = scenario_cache.required_data()
 scenario = first_scenario(data)
 
-if active := runs.active_runs():
-    runs.live_view(active[-1])
+with st.container():
+    runs.current_run()
 top = st.container()
 left, right = st.columns(2)
 with left, st.card("Detectors", icon=":material/radar:", caption="What gives each row an anomaly score"):

@@ -31,6 +31,7 @@ with st.container(horizontal=True):
     if st.button("Run the sensor demo", type="primary", icon=":material/timeline:"):
         run_demo(TIMED_DEMO)
     if st.button("Use my own data", icon=":material/upload:"):
+        st.session_state["wants-to-upload"] = True
         st.switch_page(page_file("data"))
     if st.button("Watch forgetting happen", icon=":material/cycle:"):
         st.switch_page(page_file("recurring"))

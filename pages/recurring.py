@@ -28,7 +28,8 @@ from pages.ui import scenario_cache
 from pages.ui.cache import cached
 from pages.ui.layout import download_row, header
 from pages.ui.player import Player
-from pages.ui.single_run import link_to, results_once
+from pages.ui.runs import link_to
+from pages.ui.single_run import results_once
 from pages.ui.text import plain
 
 OWN = "own"
@@ -115,4 +116,4 @@ with stage:
     player.show(partial(show, track, chart))
     pictures = {kind.upper(): (kind, partial(chart_image, chart, kind)) for kind in ("png", "svg")}
     download_row("Recurring concepts", "In Results you can zoom, and ask why an alarm was raised.", pictures)
-    link_to(results)
+    link_to(results.run)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
-import tomli_w
 
 from lad_core.export import csv_bytes, latex
 from lad_core.names import detector_title
@@ -19,6 +18,7 @@ from lad_core.spec import lacks_rivals
 from pages.ui import result_views, runs, session
 from pages.ui.cache import cached
 from pages.ui.experiment_form import RIVALS_LABEL
+from pages.ui.forms import uploader
 from pages.ui.layout import confirm, header, needs, showing_errors
 from pages.ui.text import plain
 from pages.ui.timeline_view import backtest_figures
@@ -37,18 +37,15 @@ def go_on(action: Callable[[], Run]) -> None:
 def ask_to_delete(run_id: str, title: str) -> None:
     confirm(
         f"The run “{plain(title)}” and its results will be deleted.",
-        partial(session.workspace().delete_run, run_id),
+        partial(runs.delete, run_id),
     )
 
 
 def importer() -> None:
-    def load() -> None:
-        if file := st.session_state["run-file"]:
+    with st.popover("Open a colleague's run", icon=":material/folder_open:", key="run-importer"):
+        for file in uploader("An exported run", "run-file", type=["zip"]):
             with showing_errors():
                 st.query_params["run"] = session.workspace().import_run(file.getvalue()).id
-
-    with st.popover("Open a colleague's run", icon=":material/folder_open:"):
-        st.file_uploader("An exported run", ["zip"], key="run-file", on_change=load)
 
 
 def downloads(results: Results, verdict: Verdict) -> None:
@@ -57,7 +54,7 @@ def downloads(results: Results, verdict: Verdict) -> None:
     st.download_button(
         "Report",
         report,
-        "report.html",
+        runs.file_name(run, "report.html"),
         "text/html",
         on_click="ignore",
         type="primary",
@@ -74,11 +71,11 @@ def downloads(results: Results, verdict: Verdict) -> None:
     if results.tasks:
         files["R matrices (CSV)"] = ("matrices.csv", lambda: csv_bytes(results.matrices))
         files["Leaderboard (LaTeX)"] = ("leaderboard.tex", lambda: latex(tables.leaderboard(results)))
-    files["Spec (TOML)"] = ("spec.toml", partial(tomli_w.dumps, run.manifest.spec))
+    files["Spec (TOML)"] = ("spec.toml", run.spec_toml)
     files["The whole run, with the rows it used"] = ("run.zip", partial(archive.pack, run))
     with st.popover("Download", icon=":material/download:"):
         for label, (name, content) in files.items():
-            st.download_button(label, content, name, on_click="ignore", type="tertiary")
+            st.download_button(label, content, runs.file_name(run, name), on_click="ignore", type="tertiary")
 
 
 def unfinished(results: Results, status: Status) -> None:
@@ -149,6 +146,7 @@ if found:
     with st.container(horizontal=True, vertical_alignment="center"):
         run = runs.run_picker(found)
         actions = st.container(horizontal=True, width="content")
+        runs.rename_button(run)
         if st.button("Delete", icon=":material/delete:", type="tertiary"):
             ask_to_delete(run.id, runs.run_title(run))
     with showing_errors():
@@ -159,6 +157,7 @@ for run_id, message in damaged.items():
         if st.button("Delete", key=f"delete-{run_id}", type="tertiary"):
             ask_to_delete(run_id, run_id)
 if not found:
+    runs.dead_link(found)
     needs(
         "There are no results yet. Run an experiment, or the demo on the Home page.",
         "experiment",

@@ -3,31 +3,46 @@
 import streamlit as st
 
 from lad_core.data.dataset import is_ready, source_name
+from lad_core.errors import BadValue
 from lad_core.export import csv_bytes
 from lad_core.phrases import count
 from lad_core.reporting import heatmaps, scenario_charts
 from lad_core.scenarios.insight import usual_stay
 from lad_core.scenarios.ready import to_table
+from lad_core.scenarios.scenario import Scenario
 from lad_core.spec import Spec
 from pages.ui import scenario_cache, scenario_form
 from pages.ui.charts import show_chart
 from pages.ui.data_cache import cached_dataset, cached_series
+from pages.ui.forms import complaint
 from pages.ui.layout import bullet_list, header, next_step, page_file, showing_errors
 from pages.ui.text import plain
 
 SHORT_STAY = 20  # rows
 
 
-def overview(spec: Spec) -> None:
-    scenario = scenario_cache.cached_scenario(spec)
-    training = int(scenario.roles["train"].sum())
+def in_figures(scenario: Scenario) -> str:
+    concepts, roles = len(scenario.names), scenario.roles_in_use
+    learned, different = sum(map(len, scenario.visits)), int(roles["train"].sum())
+    steps = f" in {len(scenario.sequence)} steps" if len(scenario.sequence) > concepts else ""
+    rows = f"{learned:,} training and {len(roles) - different:,} test rows"
+    if learned > different:
+        rows += f"  \n{learned - different:,} of the training rows are repeats"
+    if unused := len(scenario.roles) - len(roles):
+        rows += f"  \nNo visit brings the other {count(unused, 'training row')}"
+    return f"**{count(concepts, 'concept')}**{steps}  \n:gray[{rows}]"
+
+
+def overview(slots: scenario_form.Slots) -> None:
+    try:
+        spec = scenario_cache.scenario_spec()
+        scenario = scenario_cache.cached_scenario(spec)
+    except BadValue as error:
+        if error.key in slots:
+            slots[error.key].markdown(complaint(error))
+        raise
     with st.container(horizontal=True, vertical_alignment="center"):
-        steps = f" in {len(scenario.sequence)} steps" if len(scenario.sequence) > len(scenario.names) else ""
-        st.markdown(
-            f"**{len(scenario.names)} concepts**{steps}  \n"
-            f":gray[{training:,} training and {len(scenario.roles) - training:,} test rows]",
-            width="stretch",
-        )
+        st.markdown(in_figures(scenario), width="stretch")
         with st.popover("Download", icon=":material/download:"):
             st.caption("A ready scenario: encoded features, label, concept and split.")
             st.download_button(
@@ -47,7 +62,14 @@ def overview(spec: Spec) -> None:
 def views(spec: Spec, names: list[str]) -> None:
     key, insight = spec, lambda: scenario_cache.cached_insight(spec)
     timed = not is_ready(spec.data) and cached_dataset(spec.data).time
-    titles = ["Map", *(["Along time"] if timed else []), "Sizes", "Distances", "What sets each apart"]
+    titles = [
+        "Map",
+        *(["Along time"] if timed else []),
+        "Sequence",
+        "Sizes",
+        "Distances",
+        "What sets each apart",
+    ]
     tabs = st.tabs(titles, key="scenario-view", on_change="rerun")
     view = next(title for title, tab in zip(titles, tabs, strict=True) if tab.open)
     if view == "Map":
@@ -59,6 +81,10 @@ def views(spec: Spec, names: list[str]) -> None:
         )
     elif view == "Along time":
         along_time(spec, names)
+    elif view == "Sequence":
+        how = "From left to right, a detector learns each bar's rows and is then tested on every concept."
+        scenario = scenario_cache.cached_scenario(spec)
+        show_chart("Sequence", key, lambda: scenario_charts.sequence_chart(scenario), how)
     elif view == "Sizes":
         how = "Concepts in learning order. Detectors learn from the grey part and are tested on the rest."
         show_chart("Concept sizes", key, lambda: scenario_charts.size_chart(insight()), how)
@@ -110,15 +136,17 @@ header("Scenario", "Cut the data into concepts, which a detector then meets one 
 data = scenario_cache.required_data()
 if is_ready(data):
     st.markdown(f"{plain(source_name(data))} is a ready scenario, so its concepts are already chosen.")
-    overview(scenario_cache.scenario_spec())
-    with st.expander("Test rows in short regimes", icon=":material/tune:", width=420):
-        scenario_form.regime_choice()
+    choices, picture = st.columns([3, 7], gap="medium")
+    with choices, st.container(border=True, gap="xsmall"):
+        slots = scenario_form.arrangement_form()
+    with picture, showing_errors():
+        overview(slots)
 elif not cached_dataset(data).has_anomalies:
     without_anomalies()
 else:
     choices, picture = st.columns([3, 7], gap="medium")
     with choices, st.container(border=True, gap="xsmall"):
         scenario_form.main_choices(cached_dataset(data), scenario_cache.suggested_count(data))
-        scenario_form.further_choices(timed=bool(cached_dataset(data).time))
+        slots = scenario_form.further_choices(timed=bool(cached_dataset(data).time))
     with picture, showing_errors():
-        overview(scenario_cache.scenario_spec())
+        overview(slots)

@@ -15,7 +15,8 @@ from lad_core.strategies.online import OnlineParams, stream_experiment
 from pages.ui import stream_sources as sources
 from pages.ui.forms import params_form
 from pages.ui.layout import download_row, header
-from pages.ui.single_run import link_to, results_once
+from pages.ui.runs import link_to
+from pages.ui.single_run import results_once
 from pages.ui.stream_sources import KEPT, Source
 from pages.ui.text import plain
 from pages.ui.timeline_view import backtest_figures, timeline_view
@@ -48,12 +49,14 @@ def pick_detector(source: Source) -> dict[str, Any]:
     )
     own = st.session_state.setdefault(f"{key}-{name}", {})
     around = st.session_state.setdefault(f"{key}-around", {"rolling": source.rolling})
-    with st.popover("Settings", icon=":material/tune:"), st.container(width=520):
-        st.caption(DETECTORS[name].summary)
-        with st.grid(2):
-            params_form(DETECTORS[name].params, given(own), own.__setitem__, f"{key}-{name}", stream=True)
-            if not on_events:
-                params_form(OnlineParams, given(around), around.__setitem__, key)
+    settings = st.popover("Settings", icon=":material/tune:", key="stream-settings", on_change="rerun")
+    if settings.open:
+        with settings.container(width=520):
+            st.caption(DETECTORS[name].summary)
+            with st.grid(2):
+                params_form(DETECTORS[name].params, given(own), own.__setitem__, f"{key}-{name}", stream=True)
+                if not on_events:
+                    params_form(OnlineParams, given(around), around.__setitem__, key)
     return stream_experiment(name, given(own), given(around))
 
 
@@ -89,7 +92,7 @@ def show(results: Results, about: str) -> None:
     with st.container(gap="xxsmall"):
         for note in (*outcome.notes, *stream.notes):
             st.caption(f":material/info: {plain(note)}")
-    link_to(results)
+    link_to(results.run)
 
 
 header("Stream", "Watch a detector judge each row as it arrives, and learn from it.")

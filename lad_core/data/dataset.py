@@ -16,6 +16,8 @@ from lad_core.data.fills import fill_findings
 from lad_core.data.generated import offline_table
 from lad_core.data.health import Finding, check_health, left_out_findings, value_findings
 from lad_core.data.inject import inject_anomalies
+from lad_core.data.labels import EMPTY
+from lad_core.data.mark import GENERATED_ANOMALIES, MARK, what_is_generated
 from lad_core.data.roles import find_time, ready_columns, resolve_roles
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
@@ -133,14 +135,14 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
     if len(unlabelled):
         but = "; a backtest keeps them" if roles.time else ""
         said = f"Left out {count(len(unlabelled), 'row')} without a label{but}."
-        findings.append(
-            Finding(f'{said} If they are normal, add the empty class, "", to the normal ones.', warning=True)
-        )
+        if EMPTY in (spec.normal or ()):
+            said += " Their files label other rows, so these are not taken for normal."
+        else:
+            said += ' If they are normal, add the empty class, "", to the normal ones.'
+        findings.append(Finding(said, warning=True))
         frame = frame[labelled].reset_index(drop=True)
-    generated = (
-        ["This data is generated."] if spec.dataset and catalogue.entry(spec.dataset).generated else []
-    )
-    expected = {*table.added, *(ready_columns(table.frame) if is_ready(spec) else ())}
+    generated = what_is_generated(frame, spec)
+    expected = {*table.added, MARK, *(ready_columns(table.frame) if is_ready(spec) else ())}
     suspicious = {name: reason for name, reason in left_out.items() if name not in expected}
     injected = 0
     if spec.inject:
@@ -152,7 +154,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         anomalous = np.append(anomalous, np.ones(injected, bool))
         positions = np.append(positions, positions[copies.index])
         generated.append(
-            f"Generated anomalies: {count(injected, 'row')}, made by damaging copies of normal rows."
+            f"{GENERATED_ANOMALIES}: {count(injected, 'row')}, made by damaging copies of normal rows."
         )
     dataset = Dataset(
         name=source_name(spec),

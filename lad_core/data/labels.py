@@ -124,3 +124,11 @@ def anomaly_flags(
     is_normal = classes.isin(normal_classes(classes, normal, anomalous)).to_numpy()
     labelled = is_normal | (classes != EMPTY).to_numpy() | (EMPTY in (anomalous or ()))
     return labelled & ~is_normal, labelled
+
+
+def gaps_in_labels(table: Table, label: str) -> np.ndarray:
+    """Where a whole file has no labels, the empty class means its rows. These are the other empty ones."""
+    empty = (classes_of(table.frame[label]) == EMPTY).to_numpy()
+    sizes = [source.rows for source in table.sources]
+    unlabelled = [file.all() for file in np.split(empty, np.cumsum(sizes)[:-1])]
+    return empty & ~np.repeat(unlabelled, sizes) & any(unlabelled)

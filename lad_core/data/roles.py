@@ -9,7 +9,8 @@ import pandas as pd
 from lad_core.data import catalogue, nsl_kdd
 from lad_core.data.clock import in_order, is_time_of_day, time_of_day_for, time_values
 from lad_core.data.columns import IS_TIME, cause_flags, tells_time, unsuitable, unusable
-from lad_core.data.labels import anomaly_flags, guess_label, words_in
+from lad_core.data.labels import EMPTY, anomaly_flags, gaps_in_labels, guess_label, words_in
+from lad_core.data.mark import MARK
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
 from lad_core.phrases import listing, quote
@@ -21,7 +22,7 @@ Use = Literal["experiment", "stream", "events"]
 
 IGNORED = "you chose to ignore it"
 READY_COLUMNS = ("label", "concept_id", "concept_name", "split")
-READY_EXTRAS = ("step", "model_scaling", "source_file", "source_row")
+READY_EXTRAS = ("step", "model_scaling", "source_file", "source_row", MARK)
 _TASK_NAMES = {"task_id": "concept_id", "task_name": "concept_name", "task_split": "split"}  # pyCLAD's
 _COUNT_NAMES = {"count", "counts", "events"}
 _REGIME_NAMES = ("regime", "concept_name", "task_name")
@@ -99,6 +100,8 @@ def _find_label(roles: Roles, table: Table, spec: DataSpec, use: Use) -> None:
     roles.label = str(spec.label)
     try:
         anomalous, labelled = anomaly_flags(table.frame[roles.label], spec.normal, spec.anomalous)
+        if EMPTY in (spec.normal or ()) and set(spec.normal or ()) != {EMPTY}:
+            labelled &= ~gaps_in_labels(table, roles.label)
         roles.anomaly = np.where(labelled, anomalous, np.nan)
     except LadError as error:
         if use == "experiment" or spec.normal is not None:

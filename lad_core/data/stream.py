@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from lad_core.data import catalogue
 from lad_core.data.clock import clock_of, time_order, time_values
+from lad_core.data.mark import what_is_generated
 from lad_core.data.roles import IGNORED, Roles, Use, resolve_roles
 from lad_core.data.series import Series
 from lad_core.data.spec import DataSpec
@@ -51,9 +51,7 @@ def make_stream(table: Table, spec: DataSpec, use: Use = "stream") -> Series:
     if roles.regime:
         about["regime"] = as_category(frame[roles.regime]).array
     values, about = (part.take(order).reset_index(drop=True) for part in (frame[columns], about))
-    generated = (
-        "This data is generated." if spec.dataset and catalogue.entry(spec.dataset).generated else None
-    )
+    generated = " ".join(what_is_generated(frame, spec)) or None
     return Series(values, about, clock, zone, notes, generated, time, use=use)
 
 

@@ -9,6 +9,7 @@ from lad_core.reporting.images import Chart
 from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS, concept_scale
 from lad_core.reporting.time_layers import TICKS
 from lad_core.scenarios.insight import PARTS, Insight, parts_of
+from lad_core.scenarios.scenario import Scenario
 
 HOW_TO_READ_MAP = (
     "Similar rows lie close together. Dots are normal rows and crosses are anomalies, in their concept's "
@@ -20,6 +21,11 @@ TIME_BUCKETS = 240
 def _by_part() -> alt.Color:
     colours = alt.Scale(domain=PARTS, range=[MUTED, NORMAL, ANOMALY])
     return alt.Color("part:N", scale=colours, legend=alt.Legend(title=None, orient="top"))
+
+
+def _by_concept(names: list[str]) -> alt.Y:
+    axis = alt.Axis(labelLimit=300, labelOverlap=False)
+    return alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=axis)
 
 
 def concept_map(insight: Insight) -> Chart:
@@ -57,10 +63,32 @@ def size_chart(insight: Insight) -> Chart:
         .mark_bar()
         .encode(
             x=alt.X("rows:Q", title="Rows"),
-            y=alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=160)),
+            y=_by_concept(names),
             color=_by_part(),
             order="place:Q",
             tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("rows:Q", title="Rows", format=",")],
+        )
+    )
+
+
+def sequence_chart(scenario: Scenario) -> Chart:
+    """A bar for each step, as long as the rows that it brings."""
+    names, sizes = scenario.names, np.array([len(visit) for visit in scenario.visits])
+    steps = pd.DataFrame({"concept": np.array(names)[scenario.sequence], "rows": sizes})
+    steps = steps.assign(step=steps.index + 1, start=sizes.cumsum() - sizes, stop=sizes.cumsum())
+    return (
+        alt.Chart(steps, height=110 + 22 * max(len(names), 6))
+        .mark_bar()
+        .encode(
+            x=alt.X("start:Q", title="Rows learned", scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=6)),
+            x2="stop:Q",
+            y=_by_concept(names),
+            color=alt.Color("concept:N", scale=concept_scale(names), legend=None),
+            tooltip=[
+                alt.Tooltip("step:Q", title="Step"),
+                alt.Tooltip("concept:N", title="Concept"),
+                alt.Tooltip("rows:Q", title="Rows", format=","),
+            ],
         )
     )
 
@@ -86,7 +114,7 @@ def time_chart(in_time: pd.DataFrame, names: list[str], series: Series) -> Chart
         .encode(
             x=alt.X("at", type="temporal" if dates else "quantitative", title=title, scale=scale, axis=axis),
             x2="stop",
-            y=alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=160)),
+            y=_by_concept(names),
             yOffset=alt.YOffset("lane:O"),
             color=_by_part(),
             tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("rows:Q", title="Rows", format=",")],

@@ -52,6 +52,7 @@ def create_run(
                 shutil.rmtree(folder / name, ignore_errors=True)
         manifest = Manifest(
             name="DataFrame" if in_memory else source_name(spec.data),
+            title=earlier.manifest.title if earlier else "",
             created=earlier.manifest.created if earlier else time.time(),
             spec=spec.to_portable(),
             checksum=checksum,
@@ -62,7 +63,7 @@ def create_run(
         )
         write_json(folder / "run.json", manifest.model_dump(mode="json"))
         write_json(folder / "sources.json", spec.to_dict()["data"])
-        write_bytes(folder / "spec.toml", spec.to_toml().encode())
+        write_bytes(folder / "spec.toml", spec.to_toml(checksum).encode())
     return Run(folder)
 
 

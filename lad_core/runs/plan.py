@@ -59,9 +59,8 @@ def _tasks(spec: Spec, checksum: str, protocol: Protocol, seed: int) -> Iterator
     if spec.scenario.as_series:
         series = digest([series, values["scenario"], experiment.seeds[0]])
     if protocol == "lifelong":
-        scenario = digest(
-            [checksum, data] if spec.data.scenario else [checksum, data, values["scenario"], seed]
-        )
+        as_it_is = spec.data.scenario and not spec.scenario.arrangement()
+        scenario = digest([checksum, data] if as_it_is else [checksum, data, values["scenario"], seed])
         settings = [scenario, experiment.setting, experiment.batch_size, *filter(None, [regime_rows])]
     else:
         scenario, settings = None, [series, values["backtest"], spec.scenario.scaling]

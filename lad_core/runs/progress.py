@@ -15,7 +15,8 @@ from lad_core.runs.store import Run, Status
 
 def save_progress(folder: Path, key: str, so_far: SoFar) -> None:
     with suppress(OSError):  # only the live view depends on it
-        write_json(folder / "progress" / f"{key}.json", so_far)
+        if (folder / "run.json").exists():  # or this would bring back a deleted run's folder
+            write_json(folder / "progress" / f"{key}.json", so_far)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import groupby
 
-import tomli_w
 from joblib import cpu_count
 
 from lad_core.data.dataset import fingerprint, forget_table
@@ -62,7 +61,7 @@ def write_summaries(results: Results) -> None:
     folder = results.run.folder
     write_bytes(folder / "summary.csv", csv_bytes(results.summary))
     write_bytes(folder / "matrices.csv", csv_bytes(results.matrices))
-    write_bytes(folder / "spec.toml", tomli_w.dumps(results.run.manifest.spec).encode())
+    write_bytes(folder / "spec.toml", results.run.spec_toml().encode())
     write_json(folder / "verdict.json", judge(results).to_json())
 
 

@@ -19,13 +19,14 @@ from lad_core.files import atomic, digest, read_json, write_json
 from lad_core.params import Params
 from lad_core.protocols.spec import BacktestSpec
 from lad_core.runs.inputs import Outline, SeriesOutline, outline_of
-from lad_core.runs.outcome import Backtested, Done, Outcome, parse_outcome
+from lad_core.runs.outcome import Backtested, Computed, Done, Outcome, parse_outcome
 from lad_core.runs.plan import Task
 from lad_core.scenarios.scenario import Scenario
-from lad_core.spec import ExperimentSpec, Spec, with_paths
+from lad_core.spec import ExperimentSpec, Spec, with_paths, write_toml
 
 FORMAT = 2
 LAUNCH_SECONDS = 20  # how long a worker may take to pick a run up
+LONGEST_TITLE = 80
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
 
 
@@ -38,7 +39,8 @@ class Sweep(Params):
 
 class Manifest(Params):
     format: int = FORMAT
-    name: str
+    name: str  # the data's
+    title: str = ""  # what the user calls the run
     created: float
     spec: dict[str, Any]  # with bare file names
     checksum: str
@@ -46,6 +48,10 @@ class Manifest(Params):
     tasks: list[Task]
     sweep: Sweep | None = None
     table1: str | None = None  # the paper's name for this data
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.title} · {self.name}" if self.title else self.name
 
 
 class Status(Params):
@@ -91,6 +97,21 @@ class Run:
     def log(self) -> Path:
         return self.folder / "run.log"
 
+    def exists(self) -> bool:
+        """It may be deleted at any moment, and writing to its folder would bring that back."""
+        return (self.folder / "run.json").exists()
+
+    def rename(self, title: str) -> None:
+        """An empty title leaves the data's name alone."""
+        if not self.exists():
+            raise LadError("This run has been deleted.")
+        title = "".join(filter(str.isprintable, " ".join(title.split())))[:LONGEST_TITLE]
+        self.manifest = Run(self.folder).manifest.model_copy(update={"title": title})
+        write_json(self.folder / "run.json", self.manifest.model_dump(mode="json"))
+
+    def spec_toml(self) -> str:
+        return write_toml(self.manifest.spec, self.manifest.checksum)
+
     def version(self) -> str:
         """Changes whenever the manifest, a result or a scenario does."""
         files = []
@@ -123,7 +144,7 @@ class Run:
         return BacktestSpec.parse(self.manifest.spec.get("backtest", {}))
 
     def status(self) -> Status:
-        status = self._last_status()
+        status = self.last_status()
         if status is None:  # as in an exported run
             return Status(state="done" if self.is_whole() else "damaged", since=self.manifest.created)
         if status.state == "done" and not self.is_whole():
@@ -131,10 +152,11 @@ class Run:
         return status
 
     def is_active(self) -> bool:
-        status = self._last_status()
+        status = self.last_status()
         return status is not None and status.active
 
-    def _last_status(self) -> Status | None:
+    def last_status(self) -> Status | None:
+        """Quicker than `status`, as it does not look for damage."""
         try:
             alive = self._held()
             status = Status.model_validate(read_json(self.folder / "status.json"))
@@ -149,6 +171,9 @@ class Run:
         """Whether every task has an outcome, and every scenario or series its files."""
         return _is_whole(self.folder, self.version())
 
+    def count_results(self) -> int:
+        return _count_results(self.folder, self.version())
+
     def set_status(self, state: State, **details: Any) -> None:
         write_json(
             self.folder / "status.json", Status(state=state, since=time.time(), **details).model_dump()
@@ -156,6 +181,8 @@ class Run:
 
     def _held(self) -> bool:
         """The system frees the lock when its holder ends, however that happens."""
+        if not self.exists():
+            return False
         try:
             with FileLock(self.folder / "lock", timeout=0):
                 return False
@@ -266,6 +293,13 @@ def _is_whole(folder: Path, version: str) -> bool:
     outlines, outcomes = run.contents()
     has_inputs = all(key in outlines and run.has_rows(key) for key in run.input_keys)
     return has_inputs and all(task.key in outcomes for task in run.manifest.tasks)
+
+
+@lru_cache(maxsize=256)
+def _count_results(folder: Path, version: str) -> int:
+    run = Run(folder)
+    _, outcomes = run.contents()
+    return sum(isinstance(outcomes.get(task.key), Computed) for task in run.manifest.tasks)
 
 
 @contextmanager

@@ -31,10 +31,10 @@ def axes(spec: Spec) -> list[Axis]:
         found += [
             Axis("Variant", (), tuple(VARIANTS)),
             Axis("Concept count", ("scenario", "concepts"), (3, 5, 8)),
-            Axis("Concept order", ("scenario", "order"), get_args(Order)),
             Axis("Contamination", ("scenario", "contamination"), (0, 0.02, 0.05)),
         ]
     if "lifelong" in spec.experiment.protocols:
+        found.append(Axis("Concept order", ("scenario", "order"), get_args(Order)))
         found.append(Axis("Rows per regime", ("scenario", "regime_rows"), (1, 5, 20, 100)))
     for key, registry in (("strategies", STRATEGIES), ("detectors", DETECTORS)):
         for place, choice in enumerate(getattr(spec.experiment, key)):

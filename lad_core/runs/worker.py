@@ -33,14 +33,15 @@ def launch(run: Run, scheduler: str | None = None) -> subprocess.Popen[bytes]:
 
 
 def cancel(run: Run) -> None:
-    (run.folder / "cancel").touch()
+    with suppress(FileNotFoundError):  # deleted, in another tab
+        (run.folder / "cancel").touch()
 
 
 def _end_when_cancelled(run: Run) -> None:
-    while not (run.folder / "cancel").exists() and run.folder.exists():
+    while not (run.folder / "cancel").exists() and run.exists():
         time.sleep(0.1)
     with suppress(OSError):
-        if run.folder.exists():
+        if run.exists():
             run.set_status("cancelled")
     os._exit(0)  # every file is written whole or not at all, so any moment is a safe one
 

@@ -24,7 +24,7 @@ def build_scenario(
     dataset, spec = pairing.dataset, spec.model_copy(update={"lambda_": pairing.lambda_})
     cutter = _Cutter(dataset, spec, seed, pairing)
     cuts = [cutter.cut(pair) for pair in pairing.pairs]
-    order = learning_order(spec.order, pairing, seed)
+    order = learning_order(spec.order, [pair.normal for pair in pairing.pairs], pairing.points, seed)
 
     parts = [(place, train, cuts[c][not train]) for place, c in enumerate(order) for train in (True, False)]
     used = np.concatenate([rows for _, _, rows in parts])

@@ -46,7 +46,8 @@ def parts_of(roles: pd.DataFrame) -> np.ndarray:
 def concepts_in_time(scenario: Scenario, series: Series) -> pd.DataFrame:
     """The scenario's `roles` with each row's `series` and `time`, indexed by its place in time order."""
     places = series.roles[["file", "row", "series", "time"]].reset_index(names="place")
-    found = places.astype({"file": "str"}).merge(scenario.roles.astype({"file": "str"}), on=["file", "row"])
+    roles = scenario.roles_in_use.astype({"file": "str"})
+    found = places.astype({"file": "str"}).merge(roles, on=["file", "row"])
     return found.set_index("place").sort_index()
 
 
@@ -107,7 +108,7 @@ class Insight:
         return points.round(3), normal.join(anomalies.add_suffix("2")).reset_index()
 
     def sizes(self) -> pd.DataFrame:
-        roles = self.scenario.roles
+        roles = self.scenario.roles_in_use
         names = np.array(self.scenario.names)[roles["concept"]]
         return (
             pd.DataFrame({"concept": names, "part": parts_of(roles)}).value_counts().reset_index(name="rows")

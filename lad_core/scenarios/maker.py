@@ -11,7 +11,7 @@ from lad_core.errors import LadError
 from lad_core.reading.table import Table
 from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.layout import lay_out
-from lad_core.scenarios.ready import from_table
+from lad_core.scenarios.ready import arranged, from_table
 from lad_core.scenarios.scenario import Scenario
 from lad_core.scenarios.spec import ScenarioSpec
 
@@ -27,7 +27,7 @@ class Maker:
 
     def scenario(self, spec: ScenarioSpec, seed: int, placebo: bool = False) -> Scenario:
         if is_ready(self._data):
-            return from_table(self._table.frame)
+            return arranged(from_table(self._table.frame), spec, seed)
         return build_scenario(self._dataset, spec, seed, placebo=placebo)
 
     def series(self, use: Use = "experiment") -> Series:

@@ -1,16 +1,20 @@
 """Ready scenarios: one table that holds the features, the labels, the concepts and the split."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from lad_core.data.mark import MARK, mark_for, read_mark
 from lad_core.data.roles import READY_COLUMNS, READY_EXTRAS, ready_columns
 from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 from lad_core.export import csv_bytes
 from lad_core.files import write_bytes
 from lad_core.scenarios.scenario import Scenario
+from lad_core.scenarios.sequence import learning_order, plan_visits
+from lad_core.scenarios.spec import ScenarioSpec
 from lad_core.strategies.scaling import ModelScaling
 
 # How each model scales the features. As a number, it does no harm to a program that takes it for a feature.
@@ -68,7 +72,28 @@ def from_table(table: pd.DataFrame) -> Scenario:
     encoder = Encoder.fit(values[train], "standard" if mark else "none")
     ready_to_use = not mark and values.select_dtypes("number").count().sum() == values.size
     scaling = None if ready_to_use else SCALINGS[int(mark)]
-    return Scenario(names, values, roles, encoder, sequence, visits, notes, None, scaling)
+    generated = " ".join(read_mark(table)) or None
+    return Scenario(names, values, roles, encoder, sequence, visits, notes, generated, scaling)
+
+
+def arranged(ready: Scenario, spec: ScenarioSpec, seed: int) -> Scenario:
+    """A ready scenario with its concepts in the spec's order, and coming round as the spec says."""
+    if not spec.arrangement():
+        return ready
+    concept, anomalous = (ready.roles[name].to_numpy() for name in ("concept", "anomalous"))
+    normal = [np.flatnonzero((concept == each) & ~anomalous) for each in range(len(ready.names))]
+    points = Encoder.fit(ready.values[ready.roles["train"]], "standard").transform(ready.values)
+    order, notes = learning_order(spec.order, normal, points, seed), list(ready.notes)
+    if ready.sequence != list(range(len(order))):  # cycles on top of its own would multiply them
+        if spec.arrangement().keys() & {"sequence", "cycles"}:
+            notes.append("The table has steps of its own, so the sequence and the cycles are not used.")
+        if not spec.arrangement().keys() & {"order", "rows_per_visit"}:
+            return replace(ready, notes=notes)
+        spec = spec.model_copy(update={"sequence": ready.sequence, "cycles": 1})
+    sequence, visits = plan_visits(spec, [len(ready.positions(each, train=True)) for each in order])
+    names = [ready.names[each] for each in order]
+    roles = ready.roles.assign(concept=np.argsort(order)[concept])
+    return replace(ready, names=names, roles=roles, sequence=sequence, visits=visits, notes=notes)
 
 
 def _visits(concept: np.ndarray, step: pd.Series | None, count: int) -> tuple[list[int], list[np.ndarray]]:
@@ -109,6 +134,8 @@ def to_table(scenario: Scenario, with_source: bool = False) -> pd.DataFrame:
         added["step"] = np.repeat([step for step, _ in parts], [len(positions) for _, positions in parts])
     if scenario.model_scaling in SCALINGS[1:]:
         added[SCALING] = np.full(len(rows), SCALINGS.index(scenario.model_scaling))
+    if scenario.generated:
+        added[MARK] = np.full(len(rows), mark_for(scenario.generated))
     if with_source:
         added |= {"source_file": roles["file"].to_numpy(), "source_row": roles["row"].to_numpy()}
     features = pd.DataFrame(scenario.learners_encoder.transform(scenario.values, rows), columns=names)

@@ -9,7 +9,7 @@ import pandas as pd
 from lad_core import limits
 from lad_core.arrays import read_only
 from lad_core.encoding import Encoder
-from lad_core.errors import LadError
+from lad_core.errors import BadValue, LadError
 from lad_core.strategies.scaling import ModelScaling
 
 FEWEST_TRAINING_ROWS = 5
@@ -18,10 +18,11 @@ STAND_IN = "stand_in_"  # with a deal's number, a column of `roles`; see placebo
 
 def check_size(concepts: int, steps: int) -> None:
     if concepts > limits.MAX_CONCEPTS or steps > limits.MAX_STEPS:
-        raise LadError(
+        said = (
             f"A scenario has at most {limits.MAX_CONCEPTS} concepts and {limits.MAX_STEPS:,} steps, "
             f"and this one has {concepts:,} and {steps:,}; ask for fewer."
         )
+        raise BadValue(said, "concepts" if concepts > limits.MAX_CONCEPTS else "cycles", said)
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,15 @@ class Scenario:
         """Where a concept's training or test rows are in `values` and `roles`."""
         roles = self.roles
         return np.flatnonzero((roles["concept"].to_numpy() == concept) & (roles["train"].to_numpy() == train))
+
+    @cached_property
+    def roles_in_use(self) -> pd.DataFrame:
+        """`roles`, less the training rows that no visit brings."""
+        used = ~self.roles["train"].to_numpy()
+        training = [self.positions(concept, train=True) for concept in range(len(self.names))]
+        for concept, visit in zip(self.sequence, self.visits, strict=True):
+            used[training[concept][visit]] = True
+        return self.roles[used]
 
     @cached_property
     def learners_encoder(self) -> Encoder:

@@ -2,28 +2,29 @@
 
 import numpy as np
 
-from lad_core.errors import LadError
-from lad_core.scenarios.concepts import Pairing
+from lad_core.errors import BadValue
 from lad_core.scenarios.scenario import check_size
 from lad_core.scenarios.spec import Order, ScenarioSpec
 
 FEWEST_PER_VISIT = 200
 
 
-def learning_order(order: Order | list[int], pairing: Pairing, seed: int) -> list[int]:
-    found = list(range(len(pairing.pairs)))
+def learning_order(
+    order: Order | list[int], normal: list[np.ndarray], points: np.ndarray, seed: int
+) -> list[int]:
+    """`normal` has each concept's normal rows, as positions in `points`."""
+    found = list(range(len(normal)))
     if isinstance(order, list):
         if sorted(order) != found:
-            raise LadError(
-                f"order must list each of 0 to {found[-1]} once, as there are {len(found)} concepts."
-            )
+            wanted = f"must list each of 0 to {found[-1]} once, as there are {len(found)} concepts."
+            raise BadValue(f"order {wanted}", "order", f"Concept order {wanted}")
         return order
     if order == "random":
         return np.random.default_rng([seed, 2]).permutation(found).tolist()
     if order in ("largest-first", "smallest-first"):
-        return sorted(found, key=lambda c: len(pairing.pairs[c].normal), reverse=order == "largest-first")
+        return sorted(found, key=lambda c: len(normal[c]), reverse=order == "largest-first")
     if order in ("gradual", "abrupt"):
-        centres = np.array([pairing.points[pair.normal].mean(axis=0) for pair in pairing.pairs], np.float64)
+        centres = np.array([points[rows].mean(axis=0) for rows in normal], np.float64)
         distances = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
         choose = min if order == "gradual" else max
         chain = [0]
@@ -39,10 +40,11 @@ def plan_visits(
     """Each return of a concept takes the next of its training rows, and starts over when they run out."""
     concepts = list(range(len(training_rows)))
     if spec.sequence and sorted(set(spec.sequence)) != concepts:
-        raise LadError(
-            f"sequence must hold each of 0 to {concepts[-1]} at least once and nothing else, "
+        wanted = (
+            f"must hold each of 0 to {concepts[-1]} at least once and nothing else, "
             f"as there are {len(concepts)} concepts."
         )
+        raise BadValue(f"sequence {wanted}", "sequence", f"Sequence {wanted}")
     check_size(len(concepts), len(spec.sequence or concepts) * spec.cycles)
     sequence = (spec.sequence or concepts) * spec.cycles
     visits, taken = [], [0] * len(concepts)

@@ -91,6 +91,12 @@ class ScenarioSpec(Params):
         kept = ("concepts", "phi", "gamma", "lambda_", "or_closest", "scaling")
         return ScenarioSpec().model_copy(update={key: getattr(self, key) for key in kept})
 
+    def arrangement(self) -> dict[str, Any]:
+        """Those keys that say how the concepts follow each other, and are not at their default."""
+        return self.model_dump(
+            include={"order", "sequence", "cycles", "rows_per_visit"}, exclude_defaults=True
+        )
+
 
 def pairing_defaults(values: Mapping[str, Any]) -> dict[str, Any]:
     """Groups that mean something keep their own anomalies, unless a γ or a λ is given."""

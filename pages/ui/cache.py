@@ -1,6 +1,7 @@
 """Values that are worked out once. They are shared between tabs, so never change one."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -23,7 +24,7 @@ def cached(
             try:
                 return _call()
             except LadError as error:  # kept too, as it may have taken a whole file to arrive at
-                return LadError(str(error))
+                return copy(error)  # without its traceback
 
         # Streamlit tells caches apart by their function's name.
         attempt.__qualname__ = f"{function.__module__}.{function.__qualname__}"
@@ -33,7 +34,7 @@ def cached(
         def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
             result = remembering(identity([args, kwargs]), partial(function, *args, **kwargs))
             if isinstance(result, LadError):
-                raise LadError(str(result))
+                raise copy(result)
             return result
 
         return call

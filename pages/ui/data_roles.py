@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from lad_core.data.dataset import Dataset
-from lad_core.data.labels import EMPTY, classes_of, normal_classes
+from lad_core.data.labels import EMPTY, classes_of, gaps_in_labels, normal_classes
 from lad_core.data.roles import with_defaults
 from lad_core.data.spec import DataSpec
 from lad_core.errors import LadError
@@ -17,6 +17,13 @@ from lad_core.reading.table import Table
 from pages.ui import session
 from pages.ui.cache import cached
 from pages.ui.forms import bound
+
+GAPS = "(empty, among labels)"
+
+
+@cached(16)
+def _gaps(table: Table, label: str) -> int:
+    return int(gaps_in_labels(table, label).sum())
 
 
 @cached(16)
@@ -50,9 +57,14 @@ def label_form(table: Table, spec: DataSpec) -> None:
         if sizes is not None:
             normal = _normal_form(spec, sizes)
     if sizes is not None:
+        gaps = _gaps(table, str(spec.label)) if EMPTY in sizes.index and normal != [EMPTY] else 0
+        if gaps:
+            sizes = pd.Series(dict(sizes) | {EMPTY: sizes[EMPTY] - gaps, GAPS: gaps})
         _class_balance(sizes, normal)
         if EMPTY in sizes.index:
-            _unlabelled_form(normal, int(sizes[EMPTY]))
+            _unlabelled_form(
+                normal, int(sizes[EMPTY]), "in files without labels" if gaps else "without a label"
+            )
     _inject_form(spec)
 
 
@@ -74,12 +86,12 @@ def _normal_form(spec: DataSpec, sizes: pd.Series) -> list[str]:
     )
 
 
-def _unlabelled_form(normal: list[str], rows: int) -> None:
+def _unlabelled_form(normal: list[str], rows: int, which: str) -> None:
     def switch(on: bool) -> None:
         others = [name for name in normal if name != EMPTY]
         session.update("data", normal=[*others, EMPTY] if on else others or None, anomalous=None)
 
-    title = f"Count the {count(rows, 'row')} without a label as normal"
+    title = f"Count the {count(rows, 'row')} {which} as normal"
     bound(st.toggle, "data-unlabelled", EMPTY in normal, switch, title)
 
 
@@ -89,7 +101,9 @@ def _class_title(name: str) -> str:
 
 def _class_balance(sizes: pd.Series, normal: list[str]) -> None:
     def meaning(name: str) -> str:
-        return "normal" if name in normal else "left out" if name == EMPTY else "anomaly" if normal else "?"
+        if name in normal:
+            return "normal"
+        return "left out" if name in (EMPTY, GAPS) else "anomaly" if normal else "?"
 
     names = list(sizes.index)
     balance = {

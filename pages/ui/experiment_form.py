@@ -11,11 +11,12 @@ from lad_core.errors import LadError
 from lad_core.paper import PAPER_PARAMS
 from lad_core.phrases import count
 from lad_core.registry import Choice, Registry
-from lad_core.spec import Spec, experiment_with_defaults, lacks_rivals, with_rivals
+from lad_core.spec import Spec, experiment_with_defaults, labels, lacks_rivals, resolved_detector, with_rivals
 from lad_core.strategies import STRATEGIES, Setting, obstacle, suits
 from pages.ui import session
-from pages.ui.forms import bound, params_form, typed
+from pages.ui.forms import bound, complaint, params_form, typed
 from pages.ui.scenario_cache import seeds
+from pages.ui.text import plain
 
 RIVALS_LABEL = "Compare with the usual candidates"
 REGISTRIES = {"detectors": DETECTORS, "strategies": STRATEGIES}
@@ -123,9 +124,22 @@ def strategies_form() -> None:
     _details("strategies", [choice for choice in _chosen("strategies") if choice.name not in obstacles])
 
 
+def _settled(key: str, choice: Choice) -> tuple[Choice, LadError | None]:
+    """The choice as a run has it, and so names it; or as it is, with what is wrong."""
+    paper = session.draft().get("preset") == "paper"
+    try:
+        return resolved_detector(choice, paper) if key == "detectors" else choice.resolved(
+            STRATEGIES, paper
+        ), None
+    except LadError as error:
+        return choice, error
+
+
 def _details(key: str, shown: list[Choice]) -> None:
     """What each chosen one does, with its parameters a click away."""
-    for place, choice in enumerate(_chosen(key)):
+    settled = [_settled(key, choice) for choice in _chosen(key)]
+    full = [choice for choice, _ in settled]
+    for place, (choice, label) in enumerate(zip(_chosen(key), labels(full), strict=True)):
         if choice not in shown:
             continue
         component = REGISTRIES[key][choice.name]
@@ -138,7 +152,11 @@ def _details(key: str, shown: list[Choice]) -> None:
                 note += " It is not backtested."
             if isinstance(lookback := choice.params.get("lookback"), int) and lookback:
                 note += f" Looks back {count(lookback, 'row')}."
-            st.markdown(f"**{component.title}** :gray[· {component.summary}{note}]", width="stretch")
+            if full[place] in full[:place]:
+                note += " It is the same as the one above, until you edit it."
+            title, fault = plain(component.title + label.removeprefix(choice.name)), settled[place][1]
+            under = f"  \n{complaint(fault)}" if fault else ""
+            st.markdown(f"**{title}** :gray[· {component.summary}{note}]{under}", width="stretch")
             if component.params.model_fields or (key == "detectors" and takes_lookback(component)):
                 popover = st.popover(
                     "Edit",
@@ -176,6 +194,8 @@ def _parameters(key: str, place: int, choice: Choice) -> None:
             "Parameters",
             placeholder="n_neighbors=10; method=mean",
         )
+        if fault := _settled(key, choice)[1]:
+            st.markdown(complaint(fault))
     else:
         preset = PAPER_PARAMS.get(choice.name, {}) if session.draft().get("preset") else {}
         params_form(component.params, preset | choice.params, save, f"{key}-{place}-{choice.name}")

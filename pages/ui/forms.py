@@ -5,8 +5,11 @@ from functools import cache, partial
 from typing import Any
 
 import streamlit as st
+from streamlit.typing import UploadedFile
 
+from lad_core.errors import BadValue, LadError
 from lad_core.params import Params
+from pages.ui.layout import worded
 
 
 def bound(
@@ -17,10 +20,30 @@ def bound(
     *args: Any,
     **options: Any,
 ) -> Any:
-    """A widget that always shows `current`, and calls `save` with a new one before the page reruns."""
+    """A widget that always shows `current`, and calls `save` with a new one before the page reruns.
+
+    In a popover, draw it only while that is `open`, or the browser misses the value and sends the default.
+    """
     if key not in st.session_state or st.session_state[key] != current:
         st.session_state[key] = current
     return widget(*args, key=key, on_change=lambda: save(st.session_state[key]), **options)
+
+
+def uploader(label: str, key: str, many: bool = False, **options: Any) -> list[UploadedFile]:
+    """The files that have just arrived. As a way in and no record, it hands them over once and empties."""
+    turn = st.session_state.get(f"{key}-turn", 0)
+
+    def take() -> None:
+        if files := st.session_state[f"{key}-{turn}"]:
+            st.session_state.update({f"{key}-new": files if many else [files], f"{key}-turn": turn + 1})
+
+    st.file_uploader(label, accept_multiple_files=many, key=f"{key}-{turn}", on_change=take, **options)
+    return st.session_state.pop(f"{key}-new", [])
+
+
+def complaint(error: LadError) -> str:
+    """Markdown for the line under a field."""
+    return f":red[:small[:material/error: {worded(error)}]]"
 
 
 @cache
@@ -42,7 +65,18 @@ def params_form(
     """
     for name, field in _fields(model).items():
         if (only is None or name in only) and (stream or not field.get("stream")):
-            _field(field, values.get(name, field.get("default")), partial(save, name), f"{key}-{name}")
+            with st.container(gap="xxsmall"):
+                _field(field, values.get(name, field.get("default")), partial(save, name), f"{key}-{name}")
+                if name in values:
+                    _check(model, name, values[name])
+
+
+def _check(model: type[Params], name: str, value: Any) -> None:
+    try:
+        model.parse({name: value})
+    except LadError as error:
+        if isinstance(error, BadValue) and error.key == name:
+            st.markdown(complaint(error))
 
 
 def _field(field: dict[str, Any], value: Any, save: Callable[..., None], key: str) -> None:

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from lad_core.errors import LadError
+from lad_core.errors import BadValue, LadError
 from pages.ui.text import plain
 
 
@@ -21,13 +21,19 @@ def header(title: str, lead: str) -> None:
     st.caption(lead)
 
 
+def worded(error: LadError) -> str:
+    """A message as Markdown, in the words of the forms, which take the place of a spec's keys."""
+    message = error.on_form if isinstance(error, BadValue) else str(error)
+    return plain(re.sub(r"^\[[a-z]+\]: | \([a-z]+ = [^)]*\)", "", message))
+
+
 @contextmanager
 def showing_errors() -> Iterator[None]:
     """A mistake of the user's ends the block with its message, and the page goes on."""
     try:
         yield
     except LadError as error:
-        st.error(plain(error), icon=":material/error:")
+        st.error(worded(error), icon=":material/error:")
     except OSError as error:
         st.error(f"A file could not be read or written: {plain(error.strerror)}.", icon=":material/error:")
 
@@ -52,8 +58,9 @@ def confirm(question: str, action: Callable[[], None]) -> None:
         st.write(question)
         with st.container(horizontal=True):
             if st.button("Delete", type="primary", key="confirm-delete"):
-                action()
-                st.rerun()
+                with showing_errors():
+                    action()
+                    st.rerun()
             if st.button("Keep"):
                 st.rerun()
 

@@ -19,7 +19,7 @@ from pages.ui import session
 from pages.ui.cache import cached
 from pages.ui.data_cache import cached_dataset, cached_series
 from pages.ui.experiment_form import current
-from pages.ui.forms import bound, params_form
+from pages.ui.forms import bound, complaint, params_form
 from pages.ui.scenario_cache import seeds
 from pages.ui.text import plain
 
@@ -79,7 +79,7 @@ def _backtest_form(data: DataSpec) -> None:
         automatic = {"history": first.judged[0] - first.history[0], "period": first.period}
         plan = plain(" ".join(describe_schedules(cached_series(data), schedules)))
     except LadError as error:  # also here, as the Run button's place may be out of sight
-        plan = f":red[{plain(error)}]"
+        plan = complaint(error)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         bound(
             st.number_input,

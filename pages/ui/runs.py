@@ -1,5 +1,6 @@
 """Finding runs, opening them once, and watching them work."""
 
+import re
 from contextlib import suppress
 from datetime import datetime
 from typing import cast
@@ -9,6 +10,7 @@ import streamlit as st
 
 from lad_core.data.lengths import length_in_words
 from lad_core.errors import LadError
+from lad_core.files import digest
 from lad_core.names import detector_title, strategy_title
 from lad_core.phrases import count
 from lad_core.reading.table import distinct
@@ -20,12 +22,13 @@ from lad_core.runs.plan import Task
 from lad_core.runs.progress import read_progress
 from lad_core.runs.rebuilt import Rebuilt
 from lad_core.runs.results import Results
-from lad_core.runs.store import Run
+from lad_core.runs.store import LONGEST_TITLE, Run
 from lad_core.runs.verdict import judge
 from lad_core.runs.verdict.ranking import Verdict
 from pages.ui import session
 from pages.ui.cache import cached
 from pages.ui.forms import bound
+from pages.ui.layout import page_file, showing_errors
 from pages.ui.text import plain
 
 
@@ -33,10 +36,6 @@ def all_runs() -> tuple[dict[str, Run], dict[str, str]]:
     """By id, newest first: the runs that open, and why each other one does not."""
     runs, damaged = session.workspace().runs()
     return {run.id: run for run in runs}, damaged
-
-
-def active_runs() -> list[Run]:
-    return [run for run in list(all_runs()[0].values())[:20] if run.is_active()]
 
 
 @cached(24)
@@ -55,43 +54,112 @@ def rebuilt(results: Results, task: Task) -> Rebuilt:
 
 
 def run_title(run: Run) -> str:
-    manifest = run.manifest
-    what = (
-        f"{manifest.sweep.axis} {manifest.sweep.value}"
-        if manifest.sweep
-        else count(len(manifest.tasks), "result")
-    )
-    if manifest.tasks[0].strategy == "online":
-        what = f"stream, {detector_title(manifest.tasks[0].detector)}"
-    return f"{manifest.name} · {what} · {datetime.fromtimestamp(manifest.created):%d %b %H:%M:%S}"
+    manifest, first = run.manifest, run.manifest.tasks[0]
+    parts = [manifest.full_name]
+    if first.strategy == "online":
+        parts.append(f"stream, {detector_title(first.detector)}")
+    elif manifest.sweep:
+        parts.append(f"{manifest.sweep.axis} {manifest.sweep.value}")
+    return " · ".join([*parts, _extent(run), f"{datetime.fromtimestamp(manifest.created):%d %b %H:%M:%S}"])
+
+
+def _extent(run: Run) -> str:
+    """The results that it has, which may be fewer than were planned."""
+    status, planned = run.last_status(), len(run.manifest.tasks)
+    if status and status.active:
+        return "running"
+    if (found := run.count_results()) == planned:
+        return count(found, "result")
+    why = f"{status.state}, " if status and status.state != "done" else ""
+    return f"{why}{found:,} of {count(planned, 'result')}"
+
+
+def dead_link(runs: dict[str, Run]) -> bool:
+    """Whether the URL names a run that is not among `runs`. If so, this says it."""
+    wanted = st.query_params.get("run")
+    if dead := wanted is not None and wanted not in runs:
+        gone = "The run in this link has been deleted, or belongs to another workspace."
+        st.warning(plain(all_runs()[1].get(str(wanted), gone)), icon=":material/link_off:")
+    return dead
 
 
 def run_picker(runs: dict[str, Run]) -> Run:
-    """The run named in the URL, or else the one last looked at, or else the newest."""
+    """The run named in the URL, or else the one last looked at, or else the newest.
+
+    If the URL's run is gone, the page ends here, as another in its place would be taken for it.
+    """
 
     def choose(run_id: str) -> None:
-        st.query_params["run"] = st.session_state["last-run"] = run_id
+        st.query_params["run"] = run_id
 
-    wanted = (st.query_params.get("run"), st.session_state.get("last-run"))
-    choose(next((run_id for run_id in wanted if run_id in runs), next(iter(runs))))
-    titles = distinct([run_title(run) for run in runs.values()])
-    bound(
-        st.selectbox,
-        "run-picker",
-        st.session_state["last-run"],
-        choose,
-        "Run",
-        list(runs),
-        format_func=dict(zip(runs, titles, strict=True)).get,
-        label_visibility="collapsed",
+    titles = dict(zip(runs, distinct([run_title(run) for run in runs.values()]), strict=True))
+    wanted = (st.query_params.get("run"), st.session_state.get("last-run"), *runs)
+    with st.container():
+        chosen = None if dead_link(runs) else next(run_id for run_id in wanted if run_id in runs)
+        bound(
+            st.selectbox,
+            f"run-picker-{digest(titles)}",  # under the same key, the box would keep an outdated title
+            chosen,
+            choose,
+            "Run",
+            list(runs),
+            index=0 if chosen else None,
+            format_func=titles.get,
+            placeholder="Choose another run",
+            label_visibility="collapsed",
+        )
+    if chosen is None:
+        st.stop()
+    st.session_state["last-run"] = chosen
+    session.put_in_address("run", chosen)
+    return runs[chosen]
+
+
+def rename_button(run: Run) -> None:
+    def save(title: str) -> None:
+        with showing_errors():
+            run.rename(title)
+
+    popover = st.popover("Rename", icon=":material/edit:", type="tertiary", key="rename", on_change="rerun")
+    if popover.open:
+        shown = {"max_chars": LONGEST_TITLE, "width": 360}
+        bound(popover.text_input, f"title-{run.id}", run.manifest.title, save, "Name of the run", **shown)
+
+
+def file_name(run: Run, name: str) -> str:
+    """A download's name, after the run's if it has one."""
+    return "-".join([*re.findall(r"\w+", run.manifest.title[:50]), name])
+
+
+def delete(run_id: str) -> None:
+    session.workspace().delete_run(run_id)
+    if st.query_params.get("run") == run_id:
+        del st.query_params["run"]
+
+
+def current_run() -> None:
+    """The run at work. Once it has ended, its box says how and leads to it."""
+    runs, _ = all_runs()
+    if active := [run for run in list(runs.values())[:20] if run.is_active()]:
+        st.session_state["watched-run"] = active[-1].id
+        live_view(active[-1])
+    elif run := runs.get(st.session_state.get("watched-run", "")):
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.markdown(f"**{plain(run.manifest.full_name)}** · Ended: {_extent(run)}", width="stretch")
+            link_to(run)
+
+
+def link_to(run: Run) -> None:
+    where = {"run": run.id}
+    st.page_link(
+        page_file("results"), label="Open in Results", icon=":material/open_in_new:", query_params=where
     )
-    return runs[st.session_state["last-run"]]
 
 
 @st.fragment(run_every=0.5)
 def live_view(run: Run) -> None:
-    status = run.status()
-    if not status.active:
+    status = run.last_status()
+    if status is None or not status.active:
         st.rerun()
     progress = read_progress(run, status)
     if status.state == "queued":
@@ -103,7 +171,7 @@ def live_view(run: Run) -> None:
         text = f"{progress.finished} of {len(run.manifest.tasks)} results · about {left} left"
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.progress(min(progress.share, 1.0), f"**{plain(run.manifest.name)}** · {plain(text)}")
+            st.progress(min(progress.share, 1.0), f"**{plain(run.manifest.full_name)}** · {plain(text)}")
             st.button(
                 "Cancel", icon=":material/stop:", on_click=worker.cancel, args=(run,), key=f"cancel-{run.id}"
             )

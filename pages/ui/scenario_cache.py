@@ -9,15 +9,14 @@ from lad_core.errors import LadError
 from lad_core.scenarios.build import build_scenario
 from lad_core.scenarios.concepts import Pairing, pair_up
 from lad_core.scenarios.insight import Insight, concepts_in_time, suggest_count
-from lad_core.scenarios.ready import from_table
+from lad_core.scenarios.ready import arranged, from_table
 from lad_core.scenarios.scenario import Scenario
 from lad_core.scenarios.spec import ScenarioSpec
 from lad_core.spec import ExperimentSpec, Spec
 from pages.ui import session
 from pages.ui.cache import cached
 from pages.ui.data_cache import cached_dataset, cached_series, cached_table
-from pages.ui.layout import needs
-from pages.ui.text import plain
+from pages.ui.layout import needs, worded
 
 
 def required_data() -> DataSpec:
@@ -30,7 +29,7 @@ def required_data() -> DataSpec:
     try:
         cached_table(data) if is_ready(data) else cached_dataset(data)
     except LadError as error:
-        needs(f"The data is not ready. {plain(error)}", "data", "Go to Data")
+        needs(f"The data is not ready. {worded(error)}", "data", "Go to Data")
     return data
 
 
@@ -48,7 +47,7 @@ def scenario_spec() -> Spec:
 @cached(12, "Building the concepts…")
 def cached_scenario(spec: Spec) -> Scenario:
     if is_ready(spec.data):
-        return from_table(cached_table(spec.data).frame)
+        return arranged(from_table(cached_table(spec.data).frame), spec.scenario, spec.experiment.seeds[0])
     return _built(spec, placebo=False)
 
 

@@ -18,6 +18,7 @@ from pages.ui import session
 from pages.ui.forms import bound, params_form, typed
 from pages.ui.scenario_cache import seeds
 
+Slots = dict[str, Any]  # by key, the place under a field for what only building the scenario finds wrong
 FUNCTIONS = {
     "phi": (PHIS, "φ · Divide the normal rows by"),
     "gamma": (GAMMAS, "γ · Divide the anomalies by"),
@@ -117,7 +118,7 @@ def _function(dataset: Dataset, key: str, registry: Registry, label: str) -> Non
     st.caption(registry[choice.name].summary)
 
 
-def regime_choice() -> None:
+def _regime_choice() -> None:
     def save(rows: int | None) -> None:
         _save("regime_rows", None if rows is None else max(rows, 1))
 
@@ -127,7 +128,46 @@ def regime_choice() -> None:
     bound(st.number_input, "regime-rows", current, save, field.title, **shown)
 
 
-def further_choices(timed: bool) -> None:
+def arrangement_form() -> Slots:
+    """How the concepts follow each other."""
+
+    def save_sequence(text: str) -> None:
+        _save("sequence", [typed(part) for part in text.replace(",", " ").split()] or None)
+
+    values = session.table("scenario")
+    slots = {key: st.container(gap="xxsmall") for key in ("order", "sequence", "cycles")}
+    order = values.get("order", "found")
+    with slots["order"]:
+        bound(
+            st.selectbox,
+            "order",
+            order,
+            partial(_save, "order"),
+            "Concept order",
+            [*get_args(Order), *([order] if isinstance(order, list) else [])],
+            format_func=lambda name: ORDERS.get(str(name), str(name).replace("-", " ").capitalize()),
+        )
+    with slots["sequence"]:
+        bound(
+            st.text_input,
+            "sequence",
+            " ".join(map(str, values.get("sequence", []))),
+            save_sequence,
+            "Sequence",
+            placeholder="0 1 2 0 1 2",
+            help="Concepts by their place in the order, counting from 0.",
+        )
+    with slots["cycles"]:
+        params_form(ScenarioSpec, values, _save, "scenario", ["cycles"])
+    if not 1 <= values.get("cycles", 1) <= limits.MAX_STEPS:  # the field has said so itself
+        del slots["cycles"]
+    params_form(ScenarioSpec, values, _save, "scenario", ["rows_per_visit"])
+    st.markdown("**Test rows in short regimes**")
+    _regime_choice()
+    return slots
+
+
+def further_choices(timed: bool) -> Slots:
     def choose_seed(first: int) -> None:
         session.update("experiment", seeds=list(range(first, first + len(seeds()))))
 
@@ -147,11 +187,9 @@ def further_choices(timed: bool) -> None:
         on_change="rerun",
     )
     if not more.open:
-        return
+        return {}
     with more:
         values = (PAPER_SCENARIO if paper else {}) | session.table("scenario")
-        order = values.get("order", "found")
-        orders = [*get_args(Order), *([order] if isinstance(order, list) else [])]
         bound(
             st.number_input,
             "seed",
@@ -161,15 +199,6 @@ def further_choices(timed: bool) -> None:
             0,
             2**31,
             help="It decides all that is random.",
-        )
-        bound(
-            st.selectbox,
-            "order",
-            order,
-            partial(_save, "order"),
-            "Concept order",
-            orders,
-            format_func=lambda name: ORDERS.get(str(name), str(name).replace("-", " ").capitalize()),
         )
         sizes = (
             "max_rows",
@@ -182,22 +211,12 @@ def further_choices(timed: bool) -> None:
             *(["split"] if timed else []),
         )
         params_form(ScenarioSpec, values, _save, "scenario", sizes)
-        st.markdown("**Recurring concepts**")
-        bound(
-            st.text_input,
-            "sequence",
-            " ".join(map(str, values.get("sequence", []))),
-            lambda text: _save("sequence", [typed(part) for part in text.replace(",", " ").split()] or None),
-            "Sequence",
-            placeholder="0 1 2 0 1 2",
-            help="Concepts by their place in the order, counting from 0.",
-        )
-        params_form(ScenarioSpec, values, _save, "scenario", ("cycles", "rows_per_visit"))
-        st.markdown("**Test rows in short regimes**")
-        regime_choice()
+        st.markdown("**Order and recurrence**")
+        slots = arrangement_form()
         for key, (registry, label) in FUNCTIONS.items():
             component = registry[_choice(key).name]
             if names := set(component.params.model_fields) - {"column"}:
                 st.markdown(f"**{label[0]}: {component.title}**")
                 params = (PAPER_PARAMS.get(component.name, {}) if paper else {}) | _choice(key).params
                 params_form(component.params, params, partial(_save_param, key), key, names)
+    return slots

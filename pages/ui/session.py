@@ -25,10 +25,22 @@ def workspace() -> "Workspace":
 
 
 def restore() -> None:
-    if "draft" not in st.session_state:
-        st.session_state["draft"] = load_draft(_folder(), st.query_params.get("draft"))
-    if draft() and st.query_params.get("draft") != digest(draft()):
-        st.query_params["draft"] = digest(draft())
+    st.session_state["arriving"] = "draft" not in st.session_state
+    if st.session_state["arriving"]:
+        linked = load_draft(_folder(), st.query_params.get("draft", "latest"))
+        if linked is None and "draft" in st.query_params:
+            st.toast(
+                "The choices in this link are not in your workspace, so your latest are shown.", duration=15
+            )
+        st.session_state["draft"] = linked or load_draft(_folder()) or {}
+    if draft():
+        put_in_address("draft", digest(draft()))
+
+
+def put_in_address(name: str, value: str) -> None:
+    """Not while a tab opens: app.py's script has not run yet, so that would cost a press of Back."""
+    if st.query_params.get(name) != value and not st.session_state["arriving"]:
+        st.query_params[name] = value
 
 
 def draft() -> Draft:

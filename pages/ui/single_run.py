@@ -6,7 +6,6 @@ from lad_core.errors import LadError
 from lad_core.runs.results import Results
 from lad_core.spec import Spec
 from pages.ui import runs, session
-from pages.ui.layout import page_file
 from pages.ui.text import plain
 
 
@@ -28,10 +27,3 @@ def results_once(spec: Spec, small: bool, waiting: str) -> Results:
     for _, reason in results.failures + results.left_out:
         raise LadError(reason)
     return results
-
-
-def link_to(results: Results) -> None:
-    where = {"run": results.run.id}
-    st.page_link(
-        page_file("results"), label="Open in Results", icon=":material/open_in_new:", query_params=where
-    )

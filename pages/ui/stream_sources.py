@@ -15,6 +15,7 @@ from lad_core.spec import scenario_as_series
 from pages.ui import scenario_cache, session
 from pages.ui.cache import cached
 from pages.ui.data_cache import cached_table
+from pages.ui.forms import uploader
 
 GENERATED, TABLE, EVENTS, SCENARIO = "Generated", "Table", "Event log", "Current scenario"
 ON_DATA_PAGE = "The data on the Data page"
@@ -62,10 +63,17 @@ def scenario() -> Source:
 def pick_table(events: bool) -> DataSpec | None:
     """A list of the data within reach, and a button that uploads more."""
     workspace, draft, key = session.workspace(), session.table("data"), f"stream-table-{events}"
+    picker = st.container()
+    with st.popover("Upload", icon=":material/upload:", key="stream-uploader"):
+        if files := uploader("Files with the same columns are stacked.", "stream-upload", many=True):
+            stack = [workspace.save_upload(file.name, file.getbuffer()) for file in files]
+            st.session_state.update({"stream-stack": stack, key: _name_of(stack)})
+
+    titles = workspace.upload_titles()
     offers: dict[str, tuple[str, dict[str, Any]]] = {}
-    for stack in (st.session_state.get("stream-stack", []), *([path] for path in workspace.uploads())):
-        if stack and all(path.exists() for path in stack):
-            title = stack[0].name + (f" + {len(stack) - 1} more" if stack[1:] else "")
+    for stack in (st.session_state.get("stream-stack", []), *([path] for path in titles)):
+        if stack and all(path in titles for path in stack):
+            title = titles[stack[0]] + (f" + {len(stack) - 1} more" if stack[1:] else "")
             offers[_name_of(stack)] = title, {"files": [str(path) for path in stack]}
     if any(draft.get(name) for name in ("files", "dataset", "scenario")):
         offers[ON_DATA_PAGE] = ON_DATA_PAGE, draft
@@ -73,16 +81,7 @@ def pick_table(events: bool) -> DataSpec | None:
         if not events and download.is_available(entry):
             offers[entry.name] = entry.title + " (generated)" * entry.generated, {"dataset": entry.name}
 
-    uploads = st.session_state.get("stream-uploads", 0)  # a fresh uploader each time, or files would pile up
-
-    def adopt() -> None:
-        if files := st.session_state[f"stream-upload-{uploads}"]:
-            stack = [workspace.save_upload(file.name, file.getbuffer()) for file in files]
-            st.session_state.update(
-                {"stream-stack": stack, "stream-uploads": uploads + 1, key: _name_of(stack)}
-            )
-
-    name = st.selectbox(
+    name = picker.selectbox(
         "Data",
         list(offers),
         index=None,
@@ -91,13 +90,6 @@ def pick_table(events: bool) -> DataSpec | None:
         key=key,
         **KEPT,
     )
-    with st.popover("Upload", icon=":material/upload:"):
-        st.file_uploader(
-            "Files with the same columns are stacked.",
-            accept_multiple_files=True,
-            key=f"stream-upload-{uploads}",
-            on_change=adopt,
-        )
     return DataSpec.parse(offers[name][1]) if name in offers else None
 
 
