@@ -42,7 +42,7 @@ def labels(elements):
 def test_the_page_runs_the_specs_defaults_for_timed_data(timed, monkeypatch):
     started = []
 
-    def start(self, spec, *_):
+    def start(self, spec, *_, **__):
         started.append(spec)
         raise lad_core.LadError("Enough.")
 

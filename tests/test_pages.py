@@ -41,7 +41,7 @@ def test_the_scenario_page_builds_shows_and_refuses(draft):
     app = visit("scenario", draft)
     assert "3 concepts" in text_of(app)
     assert not any("suggested" in button.label for button in app.button)
-    for view in ("Map", "Sizes", "Distances", "What sets each apart"):
+    for view in ("Map", "Sequence", "Sizes", "Distances", "What sets each apart"):
         assert charts_of(open_tab(app, "scenario-view", view)) == 1
     app.button_group("variant").set_value("R").run()
     assert (app.selectbox("gamma").value, app.selectbox("lambda").value) == ("random", "random")
@@ -82,7 +82,7 @@ def test_the_experiment_page_offers_only_what_can_run_and_says_why(draft):
     assert "does not reveal" in text_of(checked(app))
     app.session_state["edit-detectors-0"] = True
     app.run().number_input("detectors-0-vae-epochs").set_value(0).run()
-    assert "epochs = 0 does not work" in text_of(checked(app))
+    assert "Epochs cannot be 0" in text_of(checked(app))
 
 
 def test_the_page_starts_from_the_specs_defaults_and_offers_more(draft, tmp_path):

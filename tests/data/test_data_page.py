@@ -70,7 +70,7 @@ def test_an_unreadable_upload_costs_no_earlier_work_and_can_be_explained(page, p
     upload(page, b"x;label\n1.234;0\n987;0\n5;1\n", "unclear.csv")
     assert "'1.234' may hold" in text(page.error)
     assert figures(page)["Rows"] == "60"
-    page.selectbox(key="data-decimal-True").select(",").run()
+    page.selectbox(key="data-decimal-True").select(",").run().button(key="data-only-new").click().run()
     assert page.dataframe[1].value["x"].tolist() == [1234, 987, 5]
 
 
@@ -105,7 +105,10 @@ def test_odd_names_are_shown_as_text(page, plant):
 
 def test_deleting_an_upload_asks_first(page, plant, lad_home):
     upload(page, plant)
-    next(button for button in page.button if button.label == "Delete").click().run()
+    page.session_state["data-earlier"] = True
+    next(button for button in page.run().button if button.label == "Delete").click()
+    page.session_state["data-earlier"] = True
+    page.run()
     assert page.button(key="confirm-delete")
     assert list(lad_home.glob("uploads/*/plant.csv"))
 

@@ -23,6 +23,13 @@ def named(widgets, label):
     return next(widget for widget in widgets if widget.label == label)
 
 
+def setting(page, label):
+    page.session_state["stream-settings"] = True
+    widget = named([*page.run().number_input, *page.text_input], label)
+    page.session_state["stream-settings"] = True  # AppTest closes a popover with each run
+    return widget
+
+
 def choose(page, label, value):
     named(page.selectbox, label).set_value(value).run()
     assert not page.exception
@@ -77,9 +84,9 @@ def test_the_stream_page_opens_on_a_demo_that_is_stored_and_not_recomputed(lad_h
 
 def test_settings_change_the_run_and_a_bad_one_can_be_put_right(lad_home):
     page = open_page("stream")
-    named(page.number_input, "False-alarm level").set_value(3.0).run()
-    assert "alpha = 3.0 does not work" in text(page.error)
-    named(page.number_input, "False-alarm level").set_value(0.1).run()
+    setting(page, "False-alarm level").set_value(3.0).run()
+    assert "False-alarm level cannot be 3.0" in text(page.error)
+    setting(page, "False-alarm level").set_value(0.1).run()
     few, many = (results.summary["alarm_rate"][0] for results in stored(lad_home))
     assert many > 5 * few
 
@@ -92,17 +99,17 @@ def test_the_settings_for_one_file_do_not_hold_for_the_next(request, public):
         first, second, alarms = events / "coal.csv", events / "BGL_2k.log_structured.csv", "963 alarms"
     page = open_page("stream")
     upload(page, first, "Event log")
-    named(page.text_input, "Window").set_value("10").run()
-    named(page.number_input, "Normal rate").set_value(1.72).run()
+    setting(page, "Window").set_value("10").run()
+    setting(page, "Normal rate").set_value(1.72).run()
     mine = named(page.selectbox, "Data").value
     upload(page, second, "Event log")
-    assert (named(page.text_input, "Window").value, named(page.number_input, "Normal rate").value) == (
+    assert (setting(page, "Window").value, setting(page, "Normal rate").value) == (
         "",
         None,
     )
     assert (alarms or "in 1 episode") in text(page.caption)
     choose(page, "Data", mine)
-    assert named(page.number_input, "Normal rate").value == 1.72
+    assert setting(page, "Normal rate").value == 1.72
 
 
 def test_an_unlabelled_upload_gets_speed_and_memory_and_its_names_stay_text():
