@@ -34,7 +34,7 @@ def keep(
         columns |= {"time": series.time_column, "series": series.series_column}
         columns |= {"clock": series.clock, "zone": series.zone}
     about = About(
-        name=f"{run.manifest.name}, {learner_title(task.detector, task.strategy)}",
+        name=f"{run.manifest.title or run.manifest.name}, {learner_title(task.detector, task.strategy)}",
         created=time.time(),
         data=run.manifest.name,
         generated=generated,

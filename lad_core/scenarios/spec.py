@@ -49,7 +49,7 @@ class ScenarioSpec(Params):
     scaling: Literal["standard", "min-max", "none", "paper"] = Field(
         "standard",
         title="Scaling",
-        description="Fitted on training rows only, except 'paper': min-max and ordinal codes from all rows.",
+        description="By each model's own training rows, except 'paper': min-max and codes from all rows.",
     )
     repeats: Literal["together", "split"] = Field(
         "together",
@@ -90,6 +90,12 @@ class ScenarioSpec(Params):
         """With only the keys that decide which rows belong to which concept."""
         kept = ("concepts", "phi", "gamma", "lambda_", "or_closest", "scaling")
         return ScenarioSpec().model_copy(update={key: getattr(self, key) for key in kept})
+
+    def arrangement(self) -> dict[str, Any]:
+        """Those keys that say how the concepts follow each other, and are not at their default."""
+        return self.model_dump(
+            include={"order", "sequence", "cycles", "rows_per_visit"}, exclude_defaults=True
+        )
 
 
 def pairing_defaults(values: Mapping[str, Any]) -> dict[str, Any]:
