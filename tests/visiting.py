@@ -30,7 +30,7 @@ def text_of(app):
     return (
         " ".join(element.value for kind in kinds for element in app.get(kind))
         .replace("\\", "")
-        .replace("\u2060", "")
+        .replace(":red[]", "")
     )
 
 

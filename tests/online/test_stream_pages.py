@@ -40,7 +40,7 @@ def figures(page):
 
 
 def text(elements):
-    return " ".join(element.value for element in elements).replace("\\", "").replace("\u2060", "")
+    return " ".join(element.value for element in elements).replace("\\", "").replace(":red[]", "")
 
 
 def readings(count):
