@@ -1,20 +1,24 @@
 """Tables as files. Users' text stays text in every one."""
 
 import re
+import unicodedata
 from typing import Any
 
 import pandas as pd
 
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-_LATEX |= {
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "−": "$-$",
-}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon"
+_GREEK += " phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
+_LATEX |= {'"': r'\texttt{"}', "±": r"$\pm$", "−": "$-$", "≤": r"$\leq$", "≥": r"$\geq$"}
 _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+_LATEX |= {character: f"{{{character}}}" for character in "[]*"}  # after a row's \\ they are its options
+_LATEX |= {
+    letter: f"$\\{name}$"
+    for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK.split(), strict=True)
+}
+# What pdflatex has no glyph for, and stops at.
+_UNKNOWN = re.compile("[^ -~¡-ª¬-º¼-ÏÑ-Ýß-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİ-ķĹ-ľŁ-ňŌ-ťŨ-űŴ-žȘ-ț–—\u2018\u2019“”•…‰€™←→]")
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -35,10 +39,19 @@ def latex(table: pd.DataFrame) -> str:
     """A tabular that needs no package."""
 
     def line(cells: Any) -> str:
-        texts = ("--" if pd.isna(c) else f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells)
-        return " & ".join(" ".join(text.split()).translate(str.maketrans(_LATEX)) for text in texts) + r" \\"
+        return " & ".join(map(_latex_cell, cells)) + r" \\"
 
     alignment = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
     body = [line(row) for row in table.itertuples(index=False)]
     head = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", line(table.columns), r"\hline"]
     return "\n".join([*head, *body, r"\hline", r"\end{tabular}", ""])
+
+
+def _latex_cell(value: Any) -> str:
+    if pd.isna(value):
+        return "--"
+    if isinstance(value, float):
+        return f"{value:z.3f}".replace("-", "$-$")
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).translate(str.maketrans(_LATEX))
+    text = re.sub(r"([-'])(?=\1)", r"\1{}", text)  # or two become a dash, or a quotation mark
+    return _UNKNOWN.sub(lambda found: f"(U+{ord(found[0]):04X})", text)
