@@ -126,7 +126,9 @@ def _echo_results(results: Results) -> None:
     notes += [f"{task.detector} is left out of the backtest. {reason}" for task, reason in results.left_out]
     _echo_notes(*dict.fromkeys(notes))
     for columns in shown:
-        means = results.summary.groupby(["detector", "strategy"], sort=False)[columns].mean().astype(float)
+        paired = results.paired(protocol="lifelong" if "bwt" in columns else "backtest")
+        rows = results.summary[results.summary["seed"].isin([task.seed for task in paired])]
+        means = rows.groupby(["detector", "strategy"], sort=False)[columns].mean().astype(float)
         means = means.dropna(how="all").dropna(axis=1, how="all").reset_index()
         counts = dict.fromkeys(("events", "events_caught"), "{:g}".format)
         click.echo(

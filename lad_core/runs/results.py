@@ -11,6 +11,7 @@ import pandas as pd
 from lad_core.data.series import Series
 from lad_core.errors import LadError
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER, lifelong_metrics
+from lad_core.names import learner_title
 from lad_core.protocols.figures import Figures
 from lad_core.protocols.spec import Protocol
 from lad_core.runs.inputs import Outline, SeriesOutline
@@ -30,6 +31,15 @@ IN_SUMMARY |= {"events_by_chance": "events_by_chance", "alarm_rate": "alarm_rate
 IN_SUMMARY |= {"f1": "backtest_f1", "seconds": "backtest_seconds"}
 
 
+def _on_shared_seeds(tasks: list[Task]) -> list[Task]:
+    """Those of the seeds that all learners have finished; if there is none, that most of them have."""
+    learners: dict[int, set[tuple[str, str]]] = {}
+    for task in tasks:
+        learners.setdefault(task.seed, set()).add((task.detector, task.strategy))
+    most = max(learners.values(), key=len, default=None)
+    return [task for task in tasks if learners[task.seed] == most]
+
+
 class Results:
     """`tasks` are the finished ones of the lifelong protocol, and `backtests` those of the backtest."""
 
@@ -43,6 +53,7 @@ class Results:
         self.left_out = [(task, outcome.reason) for task, outcome in finished if isinstance(outcome, LeftOut)]
         self.failures = [(task, outcome.error) for task, outcome in finished if isinstance(outcome, Failed)]
         self.unfinished = [task for task, outcome in finished if outcome is None]
+        self._paired = _on_shared_seeds(self.tasks) + _on_shared_seeds(self.backtests)
         self._matrices = {
             (task.key, metric): np.array(self.outcome(task).matrices[metric], dtype=float)
             for task in self.tasks
@@ -53,6 +64,10 @@ class Results:
     @property
     def detectors(self) -> list[str]:
         return list(dict.fromkeys(task.detector for task in self.tasks))
+
+    @property
+    def paired_detectors(self) -> list[str]:
+        return list(dict.fromkeys(task.detector for task in self.paired()))
 
     @property
     def strategies(self) -> list[str]:
@@ -90,6 +105,32 @@ class Results:
             and strategy in (None, task.strategy)
             and seed in (None, task.seed)
         ]
+
+    def paired(
+        self, detector: str | None = None, strategy: str | None = None, protocol: Protocol = "lifelong"
+    ) -> list[Task]:
+        """The tasks that means are taken over: an easy seed must not count for some learners only."""
+        return [
+            task
+            for task in self._paired
+            if task.protocol == protocol
+            and detector in (None, task.detector)
+            and strategy in (None, task.strategy)
+        ]
+
+    def seeds_note(self, protocol: Protocol = "lifelong") -> str:
+        """Says which seeds the means are over, where some finished results do not count."""
+        paired, finished = self.paired(protocol=protocol), self.select(protocol=protocol)
+        if len(paired) == len(finished):
+            return ""
+        seeds = list(dict.fromkeys(str(task.seed) for task in paired))
+        note = (
+            "Not every learner has finished every seed, so they are compared on "
+            f"seed{'s' if seeds[1:] else ''} {', '.join(seeds)} only."
+        )
+        lacking = dict.fromkeys(t.label[1:3] for t in finished if not self.paired(*t.label[1:3], protocol))
+        names = ", ".join(learner_title(*pair) for pair in lacking)
+        return f"{note} That leaves out {names}." if lacking else note
 
     def find(self, detector: str, strategy: str, seed: int | None = None) -> Task:
         """The learner's backtest if it has one, as that is the one that has learned all of the data."""
@@ -131,14 +172,14 @@ class Results:
         """`lifelong`, `bwt`, `fwt` and `forgetting` of one per-cell metric."""
         return self._figures[task.key, metric]
 
-    def lifelong(self, metric: str = "roc_auc") -> pd.DataFrame:
-        """Each task's figures and costs. Only ROC-AUC has the mixed and the placebo figure."""
+    def lifelong(self, metric: str = "roc_auc", tasks: list[Task] | None = None) -> pd.DataFrame:
+        """Figures and costs, by default of each paired task. Only ROC-AUC has a mixed and a placebo one."""
         rows = [
             {key: getattr(task, key) for key in IDENTITY}
             | self.figures(task, metric)
             | self.outcome(task).costs.model_dump()
             | (self._controls(task) if metric == "roc_auc" else {})
-            for task in self.tasks
+            for task in tasks or self.paired()
         ]
         columns = [*IDENTITY, "lifelong", "bwt", "fwt", "forgetting", *CONTROLS, *COSTS]
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(CONTROLS, float))
@@ -153,14 +194,14 @@ class Results:
             return np.bincount(2 * test["concept"] + test["anomalous"]).reshape(-1, 2)
         return None
 
-    def backtest_figures(self) -> pd.DataFrame:
-        """Each backtest's figures and costs."""
+    def backtest_figures(self, tasks: list[Task] | None = None) -> pd.DataFrame:
+        """Figures and costs, by default of each paired backtest."""
         names = [name for name in Figures.model_fields if not name.endswith("_block")]
         rows = [
             {key: getattr(task, key) for key in IDENTITY}
             | self.backtest(task).figures.model_dump(include=set(names))
             | self.backtest(task).costs.model_dump()
-            for task in self.backtests
+            for task in tasks or self.paired(protocol="backtest")
         ]
         table = pd.DataFrame(rows, columns=[*IDENTITY, *names, *COSTS]).astype(dict.fromkeys(names, float))
         return table.assign(seconds=table["fit_seconds"] + table["score_seconds"])
@@ -174,10 +215,11 @@ class Results:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row per detector, strategy and seed. The costs are the lifelong protocol's, if that was run."""
-        lifelong = self.lifelong().rename(columns={"lifelong": "lifelong_roc_auc"})
-        others = {f"lifelong_{m}": self.lifelong(m)["lifelong"] for m in CELL_METRICS if m != "roc_auc"}
+        by_metric = {metric: self.lifelong(metric, self.tasks) for metric in CELL_METRICS}
+        lifelong = by_metric.pop("roc_auc").rename(columns={"lifelong": "lifelong_roc_auc"})
+        others = {f"lifelong_{metric}": rows["lifelong"] for metric, rows in by_metric.items()}
         table = pd.concat([lifelong.drop(columns=COSTS), pd.DataFrame(others), lifelong[COSTS]], axis=1)
-        backtests = self.backtest_figures()
+        backtests = self.backtest_figures(self.backtests)
         if not self.tasks:
             table = backtests[[*IDENTITY, *COSTS]].reindex(columns=table.columns)
         figures = backtests.set_index(IDENTITY)[list(IN_SUMMARY)].rename(columns=IN_SUMMARY)

@@ -93,7 +93,7 @@ def _why_not(leader: Pair, auc: float) -> str:
 
 
 def _rates_by_block(results: Results, pair: Pair) -> np.ndarray:
-    tasks = results.select(*pair, protocol="backtest")
+    tasks = results.paired(*pair, protocol="backtest")
     return np.mean([results.backtest(task).figures.false_alarm_rate_by_block for task in tasks], axis=0)
 
 
@@ -122,7 +122,7 @@ def _is_frozen(pair: Pair) -> bool:
 
 def _roc_auc_by_block(results: Results, pair: Pair, whole: float) -> np.ndarray:
     """Jackknife values: their mean is the ROC-AUC, and their spread how much any one block matters."""
-    tasks = results.select(*pair, protocol="backtest")
+    tasks = results.paired(*pair, protocol="backtest")
     without = np.mean([results.backtest(task).figures.roc_auc_without_block for task in tasks], axis=0)
     return whole + (len(without) - 1) * (without.mean() - without) if len(without) else without
 

@@ -19,7 +19,9 @@ def judge_lifelong(results: Results) -> Verdict:
     means = rows.groupby(PAIR, sort=False).mean()
     if results.run.experiment.setting != "concept-aware":
         told = {component.name for component in STRATEGIES if "needs-id" in component.traits}
-        rows = rows[np.array([task.strategy_choice.name not in told for task in results.tasks], dtype=bool)]
+        rows = rows[
+            np.array([task.strategy_choice.name not in told for task in results.paired()], dtype=bool)
+        ]
     scores = rows.pivot_table("lifelong", "seed", PAIR, sort=False).dropna()
     if scores.empty:
         advice = "MSTE must be told the concept, which this setting withholds. Add Concept memory or Replay."
@@ -36,7 +38,7 @@ def judge_lifelong(results: Results) -> Verdict:
 
 
 def _no_signal(results: Results, leader: Pair, means: pd.DataFrame, candidates: int) -> Verdict | None:
-    tasks, auc = results.select(*leader), means.loc[leader, "lifelong"]
+    tasks, auc = results.paired(*leader), means.loc[leader, "lifelong"]
     coin, floor = coin_toss(results, tasks, candidates), placebo(results, tasks, candidates)
     if auc <= coin.by_luck:
         headline = "No learner is clearly better than chance here"
@@ -104,7 +106,7 @@ def _with_rows_mixed(results: Results, verdict: Verdict, mixed: pd.DataFrame) ->
     own, others = table.loc[pick], table["mean"].drop(pick)
     sentence = f"With the rows of all concepts shuffled together, {learner_title(*pick)} ends at"
     sentence += f" {own['mean']:.0%}"
-    in_order = np.mean([results.matrix(task)[-1] for task in results.select(*pick)])
+    in_order = np.mean([results.matrix(task)[-1] for task in results.paired(*pick)])
     if in_order - own["mean"] > TOO_LARGE and others.max() > own["mean"] - TOO_SMALL:
         rival = learner_title(*others.idxmax())
         sentence += f" and {rival} at {others.max():.0%}, so "
