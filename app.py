@@ -23,6 +23,8 @@ PAGES = {
 PICTURES = Path(__file__).parent / "pages" / "ui"
 # The theme has no setting for these, and a projector has no width to spare.
 _NARROW_MARGINS = "<style>.stMainBlockContainer { padding-inline: 2.5rem; max-width: 1500px; }</style>"
+# A chart's toolbar would save it without a title; the Save menu under it does better.
+_ONE_WAY_TO_SAVE = '<style>.stElementToolbar [aria-label^="Download as PNG"] { display: none; }</style>'
 
 
 def main() -> None:
@@ -32,7 +34,7 @@ def main() -> None:
         layout="wide",
         initial_sidebar_state=220,
     )
-    st.html(_NARROW_MARGINS)
+    st.html(_NARROW_MARGINS + _ONE_WAY_TO_SAVE)
     st.logo(str(PICTURES / "logo.svg"), size="large")
     page = st.navigation(
         {

@@ -1,6 +1,7 @@
 """What things are called in front of users."""
 
 from lad_core.detectors import DETECTORS
+from lad_core.metrics import LOWER_IS_BETTER
 from lad_core.registry import Registry
 from lad_core.strategies import SETTINGS, STRATEGIES, Setting
 
@@ -33,6 +34,12 @@ BACKTEST_TERMS = {
     "Average precision": "Of the rows that score as high as a faulty one, the share that are faulty.",
 }
 GLOSSARY = LIFELONG_TERMS | BACKTEST_TERMS
+_WHERE_LOWER_IS_BETTER = {
+    "Lifelong": f"{GLOSSARY['Lifelong']} Lower is better.",
+    "BWT": GLOSSARY["BWT"].replace("Below 0", "Above 0"),
+    "FWT": f"{GLOSSARY['FWT']} Lower is better.",
+    "Forgetting": "How far each concept ends above its own lowest.",
+}
 _OF_BOTH = ("Concept", "Detector", "Strategy", "ROC-AUC", "False alarms")
 
 
@@ -40,6 +47,11 @@ def glossary(lifelong: bool, backtest: bool) -> dict[str, str]:
     """The terms that the results of these protocols use."""
     terms = [*_OF_BOTH, *(BACKTEST_TERMS if backtest else ()), *(LIFELONG_TERMS if lifelong else ())]
     return {term: GLOSSARY[term] for term in terms}
+
+
+def meaning(term: str, metric: str = "roc_auc") -> str | None:
+    """A figure keeps the sign of its measure, so its words turn round where lower is better."""
+    return (GLOSSARY | _WHERE_LOWER_IS_BETTER if metric in LOWER_IS_BETTER else GLOSSARY).get(term)
 
 
 def setting_in_words(setting: Setting, regime_rows: int | None) -> str:

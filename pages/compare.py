@@ -28,12 +28,16 @@ def charts(chosen: dict[str, Results], title: str, protocol: Protocol) -> None:
     if protocol == "lifelong":
         where = " A grey dash is the best learner's placebo."
         how += max((placebo_note(results, where=where) for results in found), default="")
+    about = "; ".join(f"{label}: {runs.run_title(results.run)}" for label, results in chosen.items())
+    for label, results in chosen.items():
+        if note := results.seeds_note(protocol):
+            st.caption(f":material/info: {plain(f'{title} {label}: {note}')}")
     with st.grid(2, min_column_width=420):
         for detector in rows["detector"].unique():
             with st.card(plain(detector_title(detector))):
                 build = partial(result_charts.runs_chart, found, labels, title, detector, protocol)
                 name = f"{protocol.capitalize()}: {title} with {detector}"
-                show_chart(name, (found, labels), build, how)
+                show_chart(name, (found, labels), build, how, about)
 
 
 def both_protocols(chosen: dict[str, Results], title: str) -> dict[str, Results]:
@@ -104,8 +108,11 @@ def difference(found: dict[str, Run]) -> None:
     metric = st.selectbox("Measure", list(CELL_METRICS), format_func=CELL_METRICS.__getitem__, width=190)
     key = (sides, metric)
     how = "First minus second, over their common seeds. Blue is where the first is better, orange worse."
-    with st.container(width=760):
-        show_chart("Difference", key, partial(heatmaps.run_difference, sides[0], sides[1], metric), how)
+    if not all(heatmaps.same_concepts(results, results.select(d, s)) for results, d, s in sides):
+        how += f" {heatmaps.OWN_CONCEPTS}"
+    about = " minus ".join(f"{learner_title(*pair)} ({titles[results.run.id]})" for results, *pair in sides)
+    with st.card(title := f"Difference in {CELL_METRICS[metric]}", width=760):
+        show_chart(title, key, partial(heatmaps.run_difference, sides[0], sides[1], metric), how, about)
 
 
 def sweep(found: dict[str, Run]) -> None:

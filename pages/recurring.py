@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from lad_core.detectors import DETECTORS
-from lad_core.reporting.images import chart_image
+from lad_core.reporting.learners import origin
 from lad_core.reporting.recurring import (
     BUDGET,
     about_faults,
@@ -26,6 +26,7 @@ from lad_core.runs.results import Results
 from lad_core.spec import Spec
 from pages.ui import scenario_cache
 from pages.ui.cache import cached
+from pages.ui.charts import pictures
 from pages.ui.layout import download_row, header
 from pages.ui.player import Player
 from pages.ui.single_run import link_to, results_once
@@ -113,6 +114,6 @@ with stage:
     with buttons:
         player.buttons()
     player.show(partial(show, track, chart))
-    pictures = {kind.upper(): (kind, partial(chart_image, chart, kind)) for kind in ("png", "svg")}
-    download_row("Recurring concepts", "In Results you can zoom, and ask why an alarm was raised.", pictures)
+    saved = pictures(chart, "Recurring concepts", origin(results, results.backtests))
+    download_row("Recurring concepts", "In Results you can zoom, and ask why an alarm was raised.", saved)
     link_to(results)

@@ -15,6 +15,8 @@ from lad_core.scenarios.scenario import Scenario
 from lad_core.strategies.batch import Scores
 
 BINS = 40
+OF_PRECISION = ("average_precision", "f1")
+_SHARES = {"alarms": "Normal rows flagged", "caught": "Anomalies caught", "precision": "Precision"}
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Cell:
     scenario: Scenario
     concept: int
     now: Scores
-    then: Scores  # when the concept had just been learned
+    then: Scores  # just after the concept is first learned, which may be later than `now`
     caveat: str | None
 
     @classmethod
@@ -98,26 +100,30 @@ class Cell:
         )
         return (bars + line.encode(x="start:Q")).properties(height=300)
 
-    def roc_chart(self) -> Chart:
-        curves = []
-        for name, scores in (("Just learned", self.then), ("This cell", self.now)):
+    def curve(self, metric: str, then: str) -> Chart:
+        """The one that `metric` sums up, with a dot at the threshold in use. `then` names the other line."""
+        moments = {"This cell": self.now} | ({} if self.then is self.now else {then: self.then})
+        lines, dots = [], []
+        for when, scores in reversed(moments.items()):
             alarms, hits = roc_curve(scores.values, self.anomalous)
             kept = np.unique(np.linspace(0, len(hits) - 1, 300).astype(int))
-            curve = {
-                "alarms": alarms[kept] / alarms[-1],
-                "hits": hits[kept] / hits[-1],
-                "place": kept,
-                "when": name,
-            }
-            curves.append(pd.DataFrame(curve))
-        colours = alt.Scale(domain=["This cell", "Just learned"], range=[STRATEGY_COLOURS["naive"], MUTED])
-        return (
-            alt.Chart(pd.concat(curves), height=300)
-            .mark_line(strokeWidth=2.5)
-            .encode(
-                x=alt.X("alarms:Q", title="Normal rows flagged", axis=alt.Axis(format="%")),
-                y=alt.Y("hits:Q", title="Anomalies caught", axis=alt.Axis(format="%")),
-                color=alt.Color("when:N", scale=colours, legend=alt.Legend(title=None, orient="top")),
-                order="place:Q",
-            )
+            lines.append(self._shares(alarms[kept], hits[kept]).assign(when=when))
+            flagged = [np.array([np.sum(scores.flags & (self.anomalous == kind))]) for kind in (False, True)]
+            dots.append(self._shares(*flagged).assign(when=when))
+        x, y = ("caught", "precision") if metric in OF_PRECISION else ("alarms", "caught")
+        colours = alt.Scale(domain=list(moments), range=[STRATEGY_COLOURS["naive"], MUTED])
+        base = alt.Chart().encode(
+            x=alt.X(f"{x}:Q", title=_SHARES[x]).axis(format="%", tickCount=5).scale(domain=[0, 1]),
+            y=alt.Y(f"{y}:Q", title=_SHARES[y]).axis(format="%").scale(domain=[0, 1]),
+            color=alt.Color("when:N", scale=colours, legend=alt.Legend(title=None, orient="top")),
         )
+        line = base.mark_line(strokeWidth=2.5).encode(order="flagged:Q").properties(data=pd.concat(lines))
+        dot = base.mark_circle(size=110, opacity=1).properties(data=pd.concat(dots))
+        return (line + dot).properties(height=300)
+
+    def _shares(self, alarms: np.ndarray, hits: np.ndarray) -> pd.DataFrame:
+        """From counts of flagged normal rows and anomalies."""
+        flagged = alarms + hits
+        shares = {"alarms": alarms / np.sum(~self.anomalous), "caught": hits / np.sum(self.anomalous)}
+        precision = np.where(flagged > 0, hits / np.maximum(flagged, 1), 1)
+        return pd.DataFrame(shares | {"precision": precision, "flagged": flagged})

@@ -9,9 +9,11 @@ import pandas as pd
 from lad_core.errors import LadError
 from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
 from lad_core.reporting.images import Chart
-from lad_core.reporting.style import label_angle, labelled_axis
-from lad_core.runs.inputs import Outline
+from lad_core.reporting.labels import LONGEST, short_names
+from lad_core.reporting.style import label_angle, labelled_axis, sized
+from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
+from lad_core.scenarios import PHIS
 
 BESIDE_A_BACKTEST = (
     "This is the test of forgetting: the rows are regrouped into concepts, which are learned one after "
@@ -21,17 +23,36 @@ HOW_TO_READ = (
     "Go down as learning goes on. Each column is one concept: a column that darkens below the outlined cell, "
     "where it was learned, is being forgotten. Cells above it were tested before being learned."
 )
+OWN_CONCEPTS = "Each seed has its own concepts, or its own order of them."
+HOW_TO_READ_PLACES = (
+    f"{OWN_CONCEPTS} So a column is not one concept, but whichever came 1st, 2nd and so on: "
+    "where it darkens below the outlined cell, those are being forgotten."
+)
 MOST_WITH_NUMBERS = 8
 
 Side = tuple[Results, str, str]  # with a detector and a strategy
 
 
-def _common_names(scenarios: list[Outline]) -> list[str]:
-    """The concepts' names, or their places in the order where the scenarios disagree."""
-    names = scenarios[0].names
-    if any(len(scenario.names) != len(names) for scenario in scenarios):
+def same_concepts(results: Results, tasks: Sequence[Task]) -> bool:
+    """Whether a name means one concept in all these tasks. A cluster's number is new with each seed."""
+    if len({task.inputs[0] for task in tasks}) == 1:
+        return True
+    phi = PHIS.get(results.run.manifest.spec["scenario"]["phi"]["name"])
+    orders = {tuple(results.outline(task).names) for task in tasks}
+    return phi is not None and "given" in phi.traits and len(orders) == 1
+
+
+def _column_names(results: Results, tasks: Sequence[Task]) -> list[str]:
+    """The concepts' names, or their places in the order where the seeds disagree."""
+    names = results.outline(tasks[0]).names
+    if any(len(results.outline(task).names) != len(names) for task in tasks):
         raise LadError("These results differ in their number of concepts; choose a single seed.")
-    return names if all(s.names == names for s in scenarios) else [f"#{i + 1}" for i in range(len(names))]
+    return names if same_concepts(results, tasks) else _places(len(names))
+
+
+def _places(count: int) -> list[str]:
+    endings = {1: "st", 2: "nd", 3: "rd"}
+    return [f"{n}{'th' if n // 10 % 10 == 1 else endings.get(n % 10, 'th')}" for n in range(1, count + 1)]
 
 
 def run_heatmap(
@@ -43,8 +64,8 @@ def run_heatmap(
     clickable: bool = False,
 ) -> Chart:
     """One seed's R, or with None the mean over seeds."""
-    tasks = results.select(detector, strategy, seed)
-    names = _common_names([results.outline(task) for task in tasks])
+    tasks = results.paired(detector, strategy) if seed is None else results.select(detector, strategy, seed)
+    names = _column_names(results, tasks)
     matrix = np.mean([results.matrix(task, metric) for task in tasks], axis=0)
     return r_heatmap(matrix, names, results.outline(tasks[0]).sequence, metric, clickable)
 
@@ -74,9 +95,10 @@ def run_difference(first: Side, second: Side, metric: str) -> Chart:
     if len({matrix.shape for pair in matrices for matrix in pair}) > 1:
         raise LadError("These two have different numbers of concepts or steps; choose others.")
     difference = np.mean([one - other for one, other in matrices], axis=0)
-    names = _common_names(
-        [side[0].outline(task) for pair in pairs for side, task in zip((first, second), pair, strict=True)]
+    ours, theirs = (
+        _column_names(side[0], tasks) for side, *tasks in zip((first, second), *pairs, strict=True)
     )
+    names = ours if ours == theirs else _places(len(ours))
     sequence = first[0].outline(pairs[0][0]).sequence
     reach = max(0.05, float(np.nanmax(np.abs(difference), initial=0)))
     scale = alt.Scale(scheme="blueorange", domain=[-reach, reach], reverse=metric not in LOWER_IS_BETTER)
@@ -100,8 +122,9 @@ def _steps_by_concept(
     ticks: str = "datum.label",
     clickable: bool = False,
 ) -> Chart:
-    recurring = len(sequence) > len(names)
-    steps = [f"{step + 1}. {names[c]}" if recurring else names[c] for step, c in enumerate(sequence)]
+    steps = [names[c] for c in sequence]
+    if len(sequence) > len(names):  # cut first, or the numbers alone would tell the steps apart
+        steps = [f"{step}. {name}" for step, name in enumerate(short_names(steps, LONGEST - 5), 1)]
     titles = ("After learning", "Tested on")
     return _heatmap(matrix, steps, names, titles, title, scale, is_dark, 2, ticks, sequence, clickable)
 
@@ -161,10 +184,6 @@ def _heatmap(
         layers.append(
             base.mark_text(fontSize=11).encode(text=alt.Text("value:Q", format=f".{digits}f"), color=ink)
         )
-    height = (
-        int(np.clip(120 + 11 * len(rows), 170, 400))
-        + 60
-        + (3 * min(20, max(map(len, columns))) if angle else 0)
-    )
+    height = int(np.clip(60 + 12 * len(rows), 130, 380))
     drawing = {"embedOptions": {"renderer": "canvas" if len(cells) > 100 else "svg"}}  # canvas is faster
-    return alt.layer(*layers, data=cells).properties(height=height, usermeta=drawing)
+    return sized(alt.layer(*layers, data=cells).properties(usermeta=drawing), height)

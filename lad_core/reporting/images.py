@@ -1,6 +1,7 @@
 """Charts as Vega-Lite specs, and as pictures made offline."""
 
 import re
+import textwrap
 import threading
 from typing import Any
 
@@ -13,6 +14,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _TAKEN = re.compile(
     r"if|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__"
 )
+SAVED_WIDTH = 720
 _altair_settings = threading.Lock()
 _ON_PAPER = {
     "background": "white",
@@ -43,6 +45,14 @@ def printable(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return value + "\u200b" if _TAKEN.fullmatch(value) else _NOT_IN_XML.sub(" ", value)
+
+
+def titled(spec: dict[str, Any], title: str, about: str) -> dict[str, Any]:
+    """To be saved: away from its page, a picture must say what it shows, and needs a width of its own."""
+    heading = {"text": textwrap.wrap(title, 80), "subtitle": textwrap.wrap(about, 110)}
+    style = {"anchor": "start", "offset": 14, "subtitleColor": "#566273", "subtitlePadding": 6}
+    width = {} if "vconcat" in spec else {"width": SAVED_WIDTH}
+    return spec | {"title": heading | style, "padding": 16} | width
 
 
 def chart_image(spec: dict[str, Any], kind: str) -> bytes:

@@ -1,12 +1,15 @@
 """A run's learners in words: what they do, and which of their parameters were edited."""
 
+from collections.abc import Sequence
+
 from pydantic_core import to_jsonable_python
 
 from lad_core.detectors import DETECTORS
+from lad_core.metrics import CELL_METRICS
 from lad_core.names import detector_title, strategy_title
 from lad_core.registry import Choice, Registry
 from lad_core.runs.plan import Task
-from lad_core.runs.results import Results
+from lad_core.runs.results import IDENTITY, Results
 from lad_core.strategies import STRATEGIES
 
 
@@ -25,6 +28,22 @@ def edited_parameters(results: Results) -> list[str]:
         title: (choice, registry) for task in results.finished for title, choice, registry in _parts(task)
     }
     return [f"{title}: {edits}" for title, part in parts.items() if (edits := _edits(*part))]
+
+
+def origin(results: Results, tasks: Sequence[Task], metric: str | None = None) -> str:
+    """What a picture of these tasks must say of itself: learner, measure, seeds and run."""
+    detectors, strategies, seeds = (
+        list(dict.fromkeys(getattr(task, key) for task in tasks)) for key in IDENTITY
+    )
+    parts = [
+        ", ".join(map(detector_title, detectors)),
+        ", ".join(map(strategy_title, strategies)),
+        CELL_METRICS[metric] if metric else None,
+        f"{'mean over seeds' if seeds[1:] else 'seed'} {', '.join(map(str, seeds))}",
+        results.run.manifest.name,
+        results.generated,
+    ]
+    return " · ".join(filter(None, parts))
 
 
 def _parts(task: Task) -> list[tuple[str, Choice, Registry]]:

@@ -5,7 +5,15 @@ import numpy as np
 import pandas as pd
 
 from lad_core.reporting.images import Chart
-from lad_core.reporting.style import MUTED, STRATEGY_COLOURS, concept_scale, labelled_axis
+from lad_core.reporting.style import (
+    MUTED,
+    STRATEGY_COLOURS,
+    WHOLE_PAGE,
+    concept_scale,
+    labelled_axis,
+    sized,
+    wrapped_legend,
+)
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 
@@ -19,10 +27,11 @@ def routing_chart(results: Results, task: Task) -> Chart:
     total = by_concept.transform("sum")
     rows["end"] = by_concept.cumsum() / total
     rows["start"] = rows["end"] - rows["rows"] / total
+    rows["name"] = np.array(names)[rows["concept"]]
     rows["expert"] = "Expert " + (rows["number"] + 1).astype(str)
     experts = [f"Expert {number + 1}" for number in range(rows["number"].max() + 1)]
-    return (
-        alt.Chart(rows, height=90 + 24 * max(len(names), 5))
+    bars = (
+        alt.Chart(rows)
         .mark_bar(strokeWidth=0.6)
         .encode(
             x=alt.X(
@@ -30,11 +39,18 @@ def routing_chart(results: Results, task: Task) -> Chart:
             ).scale(domain=[0, 1], clamp=True),
             x2="end:Q",
             y=alt.Y("concept:O", title="True concept", axis=labelled_axis(names)),
-            color=alt.Color("expert:N", scale=concept_scale(experts), legend=alt.Legend(title=None)),
+            color=alt.Color(
+                "expert:N", scale=concept_scale(experts), legend=wrapped_legend(experts, WHOLE_PAGE)
+            ),
             stroke=alt.Stroke("expert:N", scale=concept_scale(experts), legend=None),
-            tooltip=[alt.Tooltip("expert:N", title="Scored by"), alt.Tooltip("rows:Q", title="Rows")],
+            tooltip=[
+                alt.Tooltip("name:N", title="Concept"),
+                alt.Tooltip("expert:N", title="Scored by"),
+                alt.Tooltip("rows:Q", title="Rows"),
+            ],
         )
     )
+    return sized(bars, 22 * max(len(names), 5))
 
 
 def boundary_chart(results: Results, task: Task) -> Chart:

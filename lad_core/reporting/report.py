@@ -14,6 +14,7 @@ from lad_core.reporting import heatmaps, result_charts, scenario_charts, tables,
 from lad_core.reporting.floor import IN_BARS, placebo_note
 from lad_core.reporting.images import Chart, chart_image, chart_spec
 from lad_core.reporting.key_figures import key_figures
+from lad_core.reporting.labels import short_names
 from lad_core.reporting.learners import edited_parameters, explained
 from lad_core.reporting.track import Track, first_lanes, judged_series
 from lad_core.runs.results import Results
@@ -74,6 +75,7 @@ def _backtest(results: Results, verdict: Verdict) -> dict[str, Any]:
         "timeline_reading": timeline.how_to_read(results.run.backtest.rule),
         "alarms": strongest if len(names) > 1 else strongest.drop(columns="Series"),
         "board": tables.backtest_board(results),
+        "seeds": len({task.seed for task in results.paired(protocol="backtest")}),
         "board_reading": tables.HOW_TO_READ_BACKTESTS,
         "costs": tables.backtest_costs(results),
         "notes": results.backtest_notes(),
@@ -82,13 +84,19 @@ def _backtest(results: Results, verdict: Verdict) -> dict[str, Any]:
 
 
 def _lifelong(results: Results, verdict: Verdict) -> dict[str, Any]:
-    detector = verdict.front(results.detectors)
-    insight = Insight.of(results.run.scenario(results.tasks[0]))
+    detector = verdict.front(results.paired_detectors)
+    paired = results.paired()
+    insight, seed = Insight.of(results.run.scenario(paired[0])), paired[0].seed
     quality, costs = tables.quality_and_costs(tables.leaderboard(results).dropna(axis=1, how="all"))
-    first_seeds = {(task.detector, task.strategy): task.seed for task in reversed(results.tasks)}
     sizes = scenario_charts.size_chart(insight).properties(height=14 * len(insight.scenario.names) + 40)
+    heatmap_width = 360 if len(insight.scenario.names) <= heatmaps.MOST_WITH_NUMBERS else 460
     return {
-        "scenario": results.outline(),
+        "scenario": results.outline(paired[0]),
+        "names_are_cut": short_names(insight.scenario.names) != insight.scenario.names,
+        "seed": seed,
+        "seeds": len({task.seed for task in paired}),
+        "own_concepts": "" if heatmaps.same_concepts(results, paired) else heatmaps.OWN_CONCEPTS,
+        "stripes": result_charts.STRIPES,
         "detector": detector_title(detector),
         "setting": setting_in_words(
             results.run.experiment.setting, results.run.manifest.spec["scenario"].get("regime_rows")
@@ -100,21 +108,20 @@ def _lifelong(results: Results, verdict: Verdict) -> dict[str, Any]:
         "costs": costs,
         "paper": tables.paper_layout([results]) if results.run.manifest.table1 else None,
         "paper_source": tables.PAPER,
-        "curves": _picture(result_charts.strategy_curves(results, detector), 640),
+        "curves": _picture(result_charts.strategy_curves(results, detector).properties(height=210), 640),
         "concept_map": _picture(scenario_charts.concept_map(insight).properties(height=340), 600),
         "map_reading": scenario_charts.HOW_TO_READ_MAP,
         "sizes": _picture(sizes, 600),
         "summaries": [
-            _picture(result_charts.summary_bars(results, s).properties(height=180), 640)
-            for s in ("lifelong", "bwt", "fwt")
+            _picture(result_charts.summary_bars(results, s), 640) for s in ("lifelong", "bwt", "fwt")
         ],
-        "cost_chart": _picture(result_charts.cost_chart(results), 560),
+        "cost_chart": _picture(result_charts.cost_chart(results).properties(height=240), 640),
         "heatmaps": [
             (
-                f"{detector_title(d)} · {strategy_title(s)} · seed {seed}",
-                _picture(heatmaps.run_heatmap(results, d, s, seed).properties(height=230), 250),
+                f"{detector_title(task.detector)} · {strategy_title(task.strategy)} · seed {seed}",
+                _picture(heatmaps.run_heatmap(results, task.detector, task.strategy, seed), heatmap_width),
             )
-            for (d, s), seed in reversed(first_seeds.items())
+            for task in results.select(seed=seed)
         ],
         "heatmap_reading": heatmaps.HOW_TO_READ,
     }

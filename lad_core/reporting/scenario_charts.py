@@ -6,7 +6,8 @@ import pandas as pd
 
 from lad_core.data.series import Series
 from lad_core.reporting.images import Chart
-from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS, concept_scale
+from lad_core.reporting.labels import short_names
+from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS, concept_scale, shortened
 from lad_core.reporting.time_layers import TICKS
 from lad_core.scenarios.insight import PARTS, Insight, parts_of
 
@@ -30,9 +31,9 @@ def concept_map(insight: Insight) -> Chart:
         symbolOpacity=1,
         symbolSize=90,
         symbolType="circle",
-        labelLimit=160,
         columns=1 + (len(names) > 12),
         symbolLimit=24,
+        **shortened(names),
     )
     colour = alt.Color("concept:N", scale=concept_scale(names), legend=legend)
     tight = alt.Scale(zero=False, nice=False, padding=12)
@@ -57,7 +58,9 @@ def size_chart(insight: Insight) -> Chart:
         .mark_bar()
         .encode(
             x=alt.X("rows:Q", title="Rows"),
-            y=alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=160)),
+            y=alt.Y(
+                "concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(**shortened(names))
+            ),
             color=_by_part(),
             order="place:Q",
             tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("rows:Q", title="Rows", format=",")],
@@ -86,7 +89,9 @@ def time_chart(in_time: pd.DataFrame, names: list[str], series: Series) -> Chart
         .encode(
             x=alt.X("at", type="temporal" if dates else "quantitative", title=title, scale=scale, axis=axis),
             x2="stop",
-            y=alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=160)),
+            y=alt.Y(
+                "concept:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(**shortened(names))
+            ),
             yOffset=alt.YOffset("lane:O"),
             color=_by_part(),
             tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("rows:Q", title="Rows", format=",")],
@@ -99,12 +104,16 @@ def contrast_chart(contrast: pd.DataFrame, here: str, there: str) -> Chart:
     means = [
         f"  ({_short(a)} vs {_short(b)})" for a, b in zip(contrast["here"], contrast["there"], strict=True)
     ]
-    rows = contrast.assign(name=contrast["feature"].str.slice(0, 32) + means)
+    rows = contrast.assign(name=np.char.add(short_names(list(contrast["feature"])), means))
+    # One feature that never varies within a concept would dwarf the others on a linear scale.
+    scale, ticks = alt.Scale(type="symlog"), alt.Axis(values=[-100, -30, -10, -3, -1, 0, 1, 3, 10, 30, 100])
     return (
         alt.Chart(rows, height=70 + 26 * len(rows))
         .mark_bar(cornerRadiusEnd=2)
         .encode(
-            x=alt.X("difference:Q", title="← lower · higher →", scale=alt.Scale(domain=[-2, 2])),
+            x=alt.X(
+                "difference:Q", title="← lower · higher → (standard deviations)", scale=scale, axis=ticks
+            ),
             y=alt.Y("name:N", title=None, sort=None, axis=alt.Axis(labelLimit=340)),
             color=alt.condition(
                 "datum.difference > 0", alt.value(NORMAL), alt.value(STRATEGY_COLOURS["naive"])

@@ -1,13 +1,14 @@
 """One visual language: the same colour for the same thing on every page, in light and dark."""
 
 import json
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import Any
 
 import altair as alt
 
-from lad_core.reporting.images import printable
+from lad_core.reporting.images import Chart, printable
+from lad_core.reporting.labels import short_names
 
 # Okabe and Ito's colour-blind-safe set first, then further hues for long scenarios.
 CONCEPT_COLOURS = [
@@ -47,8 +48,11 @@ STRATEGY_COLOURS = {
     "lwf": "#8E7CE0",
     "agem": "#A5A532",
     "der++": "#8C6D5A",
+    "frozen": "#5C6BC0",
 }
+SPARE_COLOURS = ["#B0508C", "#7BC67B", "#F2B880", "#C9A0DC", "#5F8B4C", "#E58C8A", "#B8860B"]
 NORMAL, ANOMALY, MUTED = "#2B8CD1", "#D6455D", "#8591A3"
+HALF_PAGE, WHOLE_PAGE = 390, 560  # the pixels that a legend has, beside an axis of numbers
 
 
 def concept_scale(names: Sequence[str]) -> alt.Scale:
@@ -58,18 +62,49 @@ def concept_scale(names: Sequence[str]) -> alt.Scale:
     )
 
 
-def strategy_colour(label: str) -> str:
-    """A variant such as "replay (size=500)" gets a colour of its own."""
-    return STRATEGY_COLOURS.get(label) or CONCEPT_COLOURS[10 + zlib.crc32(label.encode()) % 10]
+def strategy_colours(labels: Iterable[str]) -> dict[str, str]:
+    """The first variant of a strategy, such as "replay (size=500)", has its colour; others get spare ones."""
+    free, spare = dict(STRATEGY_COLOURS), cycle(SPARE_COLOURS)
+    return {label: free.pop(label.partition(" ")[0], "") or next(spare) for label in dict.fromkeys(labels)}
+
+
+def sized(chart: Chart, height: int) -> Chart:
+    """`height` is the plot's own: labels and legends are added to it, and cannot squeeze it."""
+    return chart.properties(height=height, autosize={"type": "fit-x", "contains": "padding"})
+
+
+def shortened(names: Sequence[str]) -> dict[str, Any]:
+    """The options with which an axis or a legend of `names` shows their short forms."""
+    full, short = (json.dumps(printable(list(each))) for each in (names, short_names(names)))
+    return {"labelExpr": f"{short}[indexof({full}, datum.value)]", "labelLimit": 0}
+
+
+def label_widths(names: Sequence[str]) -> list[int]:
+    """Roughly, in pixels."""
+    return [6 * len(name) for name in short_names(names)]
+
+
+def wrapped_legend(names: Sequence[str], room: int = HALF_PAGE, **options: Any) -> alt.Legend:
+    """In as many rows as it takes: Vega does not wrap a legend, but cuts it off."""
+    widths = [26 + width for width in label_widths(names)]
+    fitting = (
+        columns
+        for columns in range(len(names), 1, -1)
+        if sum(max(widths[start::columns]) for start in range(columns)) <= room
+    )
+    layout: dict[str, Any] = {"orient": "top", "direction": "horizontal", "columns": next(fitting, 1)}
+    layout |= {"symbolLimit": 0, "symbolOpacity": 1, "symbolStrokeWidth": 0, "symbolSize": 100}
+    return alt.Legend(title=None, **layout | shortened(names) | options)
 
 
 def labelled_axis(names: Sequence[str], **options: Any) -> alt.Axis:
     """An axis of positions 0, 1, ... that shows `names`, so that they keep their order and stay mere text."""
     return alt.Axis(
-        labelExpr=f"{json.dumps(printable(list(names)))}[datum.value]",
+        labelExpr=f"{json.dumps(printable(short_names(names)))}[datum.value]",
         labelOverlap="parity" if len(names) > 24 else False,
         labelFontSize=10 if len(names) > 12 else 11,
-        labelLimit=130,
+        labelLimit=0,
+        labelFlush=False,
         ticks=False,
         domain=False,
         labelPadding=4,
@@ -79,6 +114,6 @@ def labelled_axis(names: Sequence[str], **options: Any) -> alt.Axis:
 
 def label_angle(names: Sequence[str]) -> int:
     """For an x axis half a page wide."""
-    if len(names) * max(map(len, names)) <= 32:
+    if len(names) * max(map(len, short_names(names))) <= 32:
         return 0
     return -35 if len(names) <= 10 else -90

@@ -99,6 +99,8 @@ def leaderboard(results: Results, metric: str = "roc_auc") -> pd.DataFrame:
             **_costs(means),
         }
     )
+    if metric == "false_alarm_rate":
+        del table["False alarms"]  # it is the main column
     return table.sort_values(main, ascending=metric in LOWER_IS_BETTER, kind="stable").reset_index(drop=True)
 
 
@@ -126,7 +128,7 @@ def paper_layout(runs: Sequence[Results]) -> pd.DataFrame:
     rows = []
     for results in runs:
         manifest, means = results.run.manifest, results.lifelong().groupby(["detector", "strategy"]).mean()
-        for detector in results.detectors:
+        for detector in results.paired_detectors:
             ours = means.loc[detector].reindex(list(dict.fromkeys(["naive", "mste", *results.strategies])))
             theirs = paper.get((manifest.table1, variant(results), _PAPER_DETECTORS.get(detector)), {})
             row = {"Data": manifest.table1 or manifest.name, "Variant": variant(results)}

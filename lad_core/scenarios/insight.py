@@ -128,13 +128,13 @@ class Insight:
         there = there if len(there) else here
         first, second = self.rows[here], self.rows[there]
         gap = first.mean(axis=0) - second.mean(axis=0)
-        # Over the spread of an even mix of the two, which stays above 0 when each is constant.
-        mixed = np.sqrt((first.var(axis=0) + second.var(axis=0)) / 2 + gap**2 / 4)
+        # In standard deviations within the two; up to 100, as each may be constant.
+        spread = np.maximum(np.sqrt((first.var(axis=0) + second.var(axis=0)) / 2), np.abs(gap) / 100)
         encoder = self.scenario.encoder
         table = pd.DataFrame(
             {
                 "feature": encoder.features,
-                "difference": np.divide(gap, mixed, out=np.zeros(len(gap)), where=mixed > 1e-12),
+                "difference": np.divide(gap, spread, out=np.zeros(len(gap)), where=np.abs(gap) > 1e-12),
                 "here": encoder.original(first.mean(axis=0)),
                 "there": encoder.original(second.mean(axis=0)),
             }

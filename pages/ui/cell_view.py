@@ -1,11 +1,14 @@
 """What opens when a heatmap cell is clicked."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
+from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
 from lad_core.names import learner_title
-from lad_core.reporting.cell import Cell
+from lad_core.reporting.cell import OF_PRECISION, Cell
+from lad_core.reporting.learners import origin
 from lad_core.reporting.scenario_charts import contrast_chart
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
@@ -23,65 +26,76 @@ def _cell(results: Results, task: Task, step: int, concept: int) -> Cell:
 
 
 @st.dialog("Why this cell has its value", width="large", on_dismiss="rerun")
-def cell_dialog(results: Results, task: Task, step: int, concept: int) -> None:
+def cell_dialog(results: Results, task: Task, step: int, concept: int, metric: str) -> None:
     scenario = results.outline(task)
-    latest, learned = scenario.sequence[step], scenario.sequence.index(concept)
-    tested, last = scenario.names[concept], scenario.names[latest]
+    learned = scenario.sequence.index(concept)
+    tested, last = scenario.names[concept], scenario.names[scenario.sequence[step]]
     st.markdown(
-        f"{plain(learner_title(task.detector, task.strategy))}, "
+        f"{plain(learner_title(task.detector, task.strategy))}, seed {task.seed}, "
         f"tested on **{plain(tested)}** after learning **{plain(last)}**."
     )
+    if step < learned:
+        st.info(
+            f"This concept is not learned until step {learned + 1}, and this is step {step + 1}. Nothing is "
+            "forgotten here: the cell shows how the detector handles what it has not met.",
+            icon=":material/info:",
+        )
     with st.container(horizontal=True):
-        for metric, title, form in (
-            ("roc_auc", "ROC-AUC", "z.3f"),
-            ("false_alarm_rate", "False alarms", "z.0%"),
-            ("recall", "Anomalies caught", "z.0%"),
-        ):
-            now, then = results.matrix(task, metric)[[step, learned], concept]
-            st.metric(
-                title,
-                f"{now:{form}}",
-                f"{now - then:{form}}" if abs(now - then) >= 0.005 else None,
-                border=True,
-                height="stretch",
-                delta_color="inverse" if metric == "false_alarm_rate" else "normal",
-                delta_description="against just learned",
-            )
+        for shown in dict.fromkeys([metric, "roc_auc", "false_alarm_rate", "recall"]):
+            now, then = results.matrix(task, shown)[[step, learned], concept]
+            _figure(shown, now, then, step - learned)
     with showing_errors():
-        key = (results, task, step, concept)
-        cell = _cell(*key)
+        cell = _cell(results, task, step, concept)
         if cell.caveat:
             st.warning(cell.caveat, icon=":material/history:")
+        about = f"Tested on {tested} after learning {last} · {origin(results, [task])}"
+        chart = partial(show_chart, depends_on=(results, task, step, concept), about=about)
         with st.grid(2, min_column_width=380):
-            with st.card("Scores in this cell"):
-                how = "Rows right of the dashed threshold are flagged: blue ones there are false alarms."
-                show_chart("Scores now", key, partial(cell.histogram, cell.now), how)
-            with st.card("Scores when it had just been learned"):
-                show_chart(
-                    "Scores then",
-                    key,
-                    partial(cell.histogram, cell.then),
-                    "The less the two overlap, the better.",
-                )
-            with st.card("ROC curve"):
-                show_chart(
-                    "ROC curve",
-                    key,
-                    cell.roc_chart,
-                    "Every possible threshold. Nearer the top left is better.",
-                )
-            other = None if latest == concept else latest
-            there = "the other concepts" if other is None else last
-            with st.card(plain(f"{tested} against {there}")):
-                show_chart(
-                    "Differing features",
-                    key,
-                    lambda: contrast_chart(Insight.of(cell.scenario).contrast(concept, other), tested, there),
-                    "The features that differ most, with their mean in each.",
-                )
+            _charts(cell, step, metric, chart)
         for anomalies, title in (
             (False, "Normal rows that look most anomalous"),
             (True, "Anomalies that look most normal"),
         ):
             st.markdown(f"**{title}**")
             st.dataframe(cell.worst_rows(anomalies), hide_index=True, height=212, alt=title)
+
+
+def _figure(metric: str, now: float, then: float, age: int) -> None:
+    """`age` counts the steps since the concept was learned. Before that, a difference is no loss."""
+    form = "z.0%" if metric in ("false_alarm_rate", "recall") else "z.3f"
+    show = partial(st.metric, CELL_METRICS[metric], f"{now:{form}}", border=True, height="stretch")
+    if age < 0:
+        show(f"{then:{form}} once learned", delta_color="off", delta_arrow="off")
+    elif abs(now - then) >= 0.005:
+        show(
+            f"{now - then:{form}}",
+            delta_color="inverse" if metric in LOWER_IS_BETTER else "normal",
+            delta_description="since it was learned",
+        )
+    else:
+        show()
+
+
+def _charts(cell: Cell, step: int, metric: str, chart: Callable[..., None]) -> None:
+    scenario, concept = cell.scenario, cell.concept
+    learned, latest = scenario.sequence.index(concept), scenario.sequence[step]
+    then = "Once it is learned" if step < learned else "When it was just learned"
+    with st.card(title := "Scores in this cell"):
+        how = "Rows right of the dashed threshold are flagged: blue ones there are false alarms."
+        chart(title, build=partial(cell.histogram, cell.now), how_to_read=how)
+    if step != learned:
+        with st.card(title := f"Scores {then.lower()}"):
+            how = "The less the two overlap, the better."
+            chart(title, build=partial(cell.histogram, cell.then), how_to_read=how)
+    title, corner = ("Precision against recall", "right") if metric in OF_PRECISION else ("ROC curve", "left")
+    with st.card(title):
+        how = f"Every possible threshold; a dot is the one in use. Nearer the top {corner} is better."
+        chart(title, build=partial(cell.curve, metric, then), how_to_read=how)
+    other = None if latest == concept else latest
+    here, there = scenario.names[concept], "the other concepts" if other is None else scenario.names[other]
+    with st.card(title := "Features that differ most"):
+        chart(
+            title,
+            build=lambda: contrast_chart(Insight.of(scenario).contrast(concept, other), here, there),
+            how_to_read=f"In brackets: the mean in {plain(here)}, and in {plain(there)}.",
+        )

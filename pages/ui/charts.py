@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.dataframe_util import convert_anything_to_arrow_bytes
 
 from lad_core.identity import identity
-from lad_core.reporting.images import Chart, chart_image, chart_spec
+from lad_core.reporting.images import Chart, chart_image, chart_spec, titled
 from pages.ui.layout import download_row
 
 
@@ -21,12 +21,21 @@ def _specs(key: str, _build: Callable[[], Chart]) -> tuple[dict[str, Any], dict[
 
 
 def show_chart(
-    name: str, depends_on: object, build: Callable[[], Chart], how_to_read: str = "", **options: Any
+    name: str,
+    depends_on: object,
+    build: Callable[[], Chart],
+    how_to_read: str = "",
+    about: str = "",
+    **options: Any,
 ) -> Any:
     """`build` runs once for each identity of what the chart `depends_on`."""
     spec, packed = _specs(identity([name, depends_on]), build)
     event = st.vega_lite_chart(spec=packed, alt=name, **options)
-    download_row(
-        name, how_to_read, {kind.upper(): (kind, partial(chart_image, spec, kind)) for kind in ("png", "svg")}
-    )
+    download_row(name, how_to_read, pictures(spec, name, about))
     return event
+
+
+def pictures(spec: dict[str, Any], title: str, about: str) -> dict[str, tuple[str, Callable[[], bytes]]]:
+    """For `download_row`. `about` goes under the title, and tells what the page around the chart does."""
+    saved = titled(spec, title, about)
+    return {kind.upper(): (kind, partial(chart_image, saved, kind)) for kind in ("png", "svg")}

@@ -2,16 +2,17 @@
 
 from functools import partial
 
-import numpy as np
 import streamlit as st
 import tomli_w
 
-from lad_core.metrics import CELL_METRICS
-from lad_core.names import GLOSSARY, detector_title, glossary, learner_title, strategy_title
+from lad_core.metrics import CELL_METRICS, LOWER_IS_BETTER
+from lad_core.names import GLOSSARY, detector_title, glossary, learner_title, meaning, strategy_title
 from lad_core.protocols.spec import Protocol
 from lad_core.reporting import heatmaps, memory_charts, result_charts, tables
 from lad_core.reporting.floor import IN_BARS, placebo_note
+from lad_core.reporting.learners import origin
 from lad_core.reporting.track import first_lanes
+from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 from lad_core.runs.verdict.ranking import Verdict
 from pages.ui.cache import cached
@@ -66,7 +67,8 @@ def cost_card(results: Results, protocol: Protocol) -> None:
         )
         build = partial(result_charts.cost_chart, results, cost, protocol)
         how = "Top left is best and cheapest." + (placebo_note(results) if protocol == "lifelong" else "")
-        show_chart("Quality against cost", (results, cost, protocol), build, how)
+        about = origin(results, results.paired(protocol=protocol))
+        show_chart("Quality against cost", (results, cost, protocol), build, how, about)
 
 
 def _timeline(results: Results, verdict: Verdict) -> None:
@@ -74,7 +76,8 @@ def _timeline(results: Results, verdict: Verdict) -> None:
 
 
 def _backtests(results: Results, verdict: Verdict) -> None:
-    show_table("Backtests", _backtest_board(results), tables.HOW_TO_READ_BACKTESTS)
+    how = f"{tables.HOW_TO_READ_BACKTESTS} {plain(results.seeds_note('backtest'))}"
+    show_table("Backtests", _backtest_board(results), how)
     if verdict.roc_auc is not None and len(results.learners) > 1:
         cost_card(results, "backtest")
     st.subheader("Costs", anchor=False)
@@ -94,25 +97,18 @@ def _metric() -> str:
     )
 
 
-def _detector(results: Results, verdict: Verdict) -> str:
-    place = results.detectors.index(verdict.front(results.detectors))
-    return st.selectbox(
-        "Detector", results.detectors, place, detector_title, f"detector-{results.run.id}", width=220
-    )
-
-
 def _heatmaps(results: Results, verdict: Verdict) -> None:
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, wrap=False):
         few = len(results.select(seed=results.seeds[0])) <= 4
-        detectors = st.pills(
+        detectors = st.container().pills(
             "Detectors",
             results.detectors,
             selection_mode="multi",
             default=results.detectors if few else verdict.front(results.detectors),
             format_func=lambda label: plain(detector_title(label)),
             key=f"detectors-{results.run.id}",
+            wrap=True,
         )
-        st.space("stretch")
         metric = _metric()
         choice = st.selectbox(
             "Seed",
@@ -122,26 +118,24 @@ def _heatmaps(results: Results, verdict: Verdict) -> None:
             format_func=lambda seed: "Mean" if seed == MEAN else str(seed),
         )
     seed = None if choice == MEAN else choice
-    st.caption(heatmaps.HOW_TO_READ + ("" if seed is None else " **Click a cell to see why.**"))
-    pairs = dict.fromkeys(
-        (t.detector, t.strategy) for t in results.select(seed=seed) if t.detector in detectors
-    )
-    with st.grid(2 if len(results.strategies) in (1, 2, 4) else 3, min_column_width=380):
-        for detector, strategy in pairs:
-            with st.container(border=True, gap="xxsmall"):
-                _heatmap(results, detector, strategy, seed, metric)
+    tasks = results.paired() if seed is None else results.select(seed=seed)
+    how = heatmaps.HOW_TO_READ if heatmaps.same_concepts(results, tasks) else heatmaps.HOW_TO_READ_PLACES
+    st.caption(f"{how} {plain(results.seeds_note()) if seed is None else '**Click a cell to see why.**'}")
+    names = results.outline(tasks[0]).names
+    roomy = len(results.strategies) in (1, 2, 4) or len(names) > 8 or max(map(len, names)) > 16
+    with st.grid(2 if roomy else 3, min_column_width=380):
+        for pair in dict.fromkeys((t.detector, t.strategy) for t in tasks if t.detector in detectors):
+            _heatmap(results, [t for t in tasks if (t.detector, t.strategy) == pair], seed, metric)
 
 
-def _heatmap(results: Results, detector: str, strategy: str, seed: int | None, metric: str) -> None:
-    def figure(of: str, summary: str) -> float:
-        return float(
-            np.mean([results.figures(task, of)[summary] for task in results.select(detector, strategy, seed)])
-        )
-
+def _heatmap(results: Results, tasks: list[Task], seed: int | None, metric: str) -> None:
+    """`tasks` are one learner's: that of the seed, or with None those of the mean."""
+    detector, strategy = tasks[0].detector, tasks[0].strategy
     title = f"{detector_title(detector)} · {strategy_title(strategy)}"
-    st.markdown(f"**{plain(title)}**")
-    lifelong, alarms = figure(metric, "lifelong"), figure("false_alarm_rate", "lifelong")
-    figures = f"Lifelong {lifelong:.3f} · false alarms {alarms:.0%}"
+    lifelong, alarms = (results.lifelong(of, tasks)["lifelong"].mean() for of in (metric, "false_alarm_rate"))
+    figures = f"Lifelong {lifelong:.3f}" + (
+        "" if metric == "false_alarm_rate" else f" · false alarms {alarms:.0%}"
+    )
     # A new key after each look clears the selection, so that the same cell can be clicked again.
     looks = st.session_state.get(f"looks-{title}", 0)
     clicks = (
@@ -150,22 +144,21 @@ def _heatmap(results: Results, detector: str, strategy: str, seed: int | None, m
         else {"on_select": "rerun", "key": f"cells-{results.run.id}-{title}-{seed}-{looks}"}
     )
     build = partial(heatmaps.run_heatmap, results, detector, strategy, seed, metric, clickable=bool(clicks))
-    event = show_chart(f"R of {title}", (results, seed, metric), build, figures, **clicks)
+    about = origin(results, tasks, metric)
+    with st.card(plain(title)):
+        event = show_chart(f"R of {title}", (results, seed, metric), build, figures, about, **clicks)
     if clicks and (cells := event["selection"].get("cell")) and "row" in cells[0]:
         st.session_state[f"looks-{title}"] = looks + 1
-        cell_dialog(
-            results,
-            results.select(detector, strategy, seed)[0],
-            int(cells[0]["row"]),
-            int(cells[0]["column"]),
-        )
+        cell_dialog(results, tasks[0], int(cells[0]["row"]), int(cells[0]["column"]), metric)
 
 
 def _leaderboard(results: Results, verdict: Verdict) -> None:
     metric = _metric()
     how = "Means over seeds, best first; ± is their standard deviation. Point at a heading for its meaning."
+    if metric in LOWER_IS_BETTER:
+        how += " Lower is better here, so a BWT above 0 is forgetting."
     quality, costs = tables.quality_and_costs(_board(results, metric))
-    show_table("Leaderboard", quality, how)
+    show_table("Leaderboard", quality, f"{how} {plain(results.seeds_note())}", metric)
     st.subheader("Costs", anchor=False)
     how = "As if each ran alone: the time to learn all concepts, and to score every test row once at the end."
     show_table("Costs", costs, how)
@@ -177,46 +170,43 @@ def _leaderboard(results: Results, verdict: Verdict) -> None:
 
 def _charts(results: Results, verdict: Verdict) -> None:
     metric = _metric()
-    with st.card("The gap from Naive to MSTE"):
+    key, about = (results, metric), origin(results, results.paired(), metric)
+    with st.card(title := "The gap from Naive to MSTE"):
         how = "The grey band is what forgetting costs. The nearer a dot is to MSTE's, the less is forgotten."
-        show_chart("Gap", (results, metric), partial(result_charts.gap_chart, results, metric), how)
+        show_chart(title, key, partial(result_charts.gap_chart, results, metric), how, about)
     with st.grid(2, min_column_width=420):
-        for summary, title in result_charts.SUMMARIES.items():
-            with st.card(result_charts.summary_title(summary, metric)):
-                how = f"{GLOSSARY[title]} Lines span the seeds."
+        for summary, term in result_charts.SUMMARIES.items():
+            with st.card(title := result_charts.summary_title(summary, metric)):
+                how = f"{meaning(term, metric)} Lines span the seeds."
                 how += placebo_note(results, metric, IN_BARS) if summary == "lifelong" else ""
                 show_chart(
-                    title,
-                    (results, metric),
-                    partial(result_charts.summary_bars, results, summary, metric),
-                    how,
+                    title, key, partial(result_charts.summary_bars, results, summary, metric), how, about
                 )
 
 
 def _curves(results: Results, verdict: Verdict) -> None:
     with st.container(horizontal=True):
-        detector, metric = _detector(results, verdict), _metric()
+        detectors = results.paired_detectors
+        place = detectors.index(verdict.front(detectors))
+        detector = st.selectbox(
+            "Detector", detectors, place, detector_title, f"detector-{results.run.id}", width=260
+        )
+        metric = _metric()
         seeds = list(dict.fromkeys(task.seed for task in results.select(detector)))
         seed = st.selectbox("Seed", seeds, width=130)
     key = (results, detector, metric)
-    with st.card("All concepts learned so far"):
+    with st.card(title := "All concepts learned so far"):
         how = "Means over seeds. A line that gets worse as concepts are added is forgetting."
-        show_chart(
-            "Strategies over time",
-            key,
-            partial(result_charts.strategy_curves, results, detector, metric),
-            how,
-        )
+        build = partial(result_charts.strategy_curves, results, detector, metric)
+        about = origin(results, results.paired(detector), metric)
+        show_chart(title, key, build, f"{how} {result_charts.STRIPES}", about)
     with st.grid(2, min_column_width=420):
         for task in results.select(detector, seed=seed):
-            with st.card(f"Each concept · {plain(strategy_title(task.strategy))}"):
+            title = f"Each concept · {strategy_title(task.strategy)}"
+            with st.card(plain(title)):
                 build = partial(result_charts.concept_curves, results, task, metric)
-                show_chart(
-                    f"Concepts under {task.strategy}",
-                    (*key, seed),
-                    build,
-                    "A line starts when its concept is learned.",
-                )
+                how = "A line starts when its concept is learned."
+                show_chart(title, (*key, seed), build, how, origin(results, [task], metric))
 
 
 def _memory(results: Results, verdict: Verdict) -> None:
@@ -225,21 +215,21 @@ def _memory(results: Results, verdict: Verdict) -> None:
         key: f"{learner_title(task.detector, task.strategy)}, seed {task.seed}" for key, task in tasks.items()
     }
     task = tasks[st.selectbox("Learner", list(tasks), format_func=titles.__getitem__, width=460)]
-    key = (results, task.key)
-    with st.card("Which expert scored which rows"):
+    key, about = (results, task.key), origin(results, [task])
+    with st.card(title := "Which expert scored which rows"):
         how = "After all learning. A bar of one colour means that one expert took the whole concept, untold."
-        show_chart("Experts", key, partial(memory_charts.routing_chart, results, task), how)
+        show_chart(title, key, partial(memory_charts.routing_chart, results, task), how, about)
     if results.run.experiment.setting == "concept-agnostic":
-        with st.card("Where it saw the concept change"):
+        with st.card(title := "Where it saw the concept change"):
             how = "Marks that line up are changes that it found by itself in the training stream."
-            show_chart("Boundaries", key, partial(memory_charts.boundary_chart, results, task), how)
+            show_chart(title, key, partial(memory_charts.boundary_chart, results, task), how, about)
 
 
 def _about(results: Results, verdict: Verdict) -> None:
     left, right = st.columns(2)
     with left, st.card("Terms", icon=":material/menu_book:", height="content"):
         terms = glossary(bool(results.tasks), bool(results.backtests))
-        st.markdown("\n".join(f"- **{term}**: {meaning}" for term, meaning in terms.items()))
+        st.markdown("\n".join(f"- **{term}**: {words}" for term, words in terms.items()))
     notes = results.backtest_notes() if results.backtests else []
     notes += results.outline().notes if results.tasks else []
     if notes:

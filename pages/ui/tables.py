@@ -4,23 +4,33 @@ import pandas as pd
 import streamlit as st
 
 from lad_core.export import csv_bytes, latex
-from lad_core.names import GLOSSARY
+from lad_core.names import meaning
 from lad_core.reporting.tables import DECIMALS, PERCENTAGES
 from pages.ui.layout import download_row
 
 
-def show_table(name: str, table: pd.DataFrame, how_to_read: str = "") -> None:
-    shares = {title: PERCENTAGES[title] + 2 for title in table if title in PERCENTAGES}
+def show_table(name: str, table: pd.DataFrame, how_to_read: str = "", metric: str = "roc_auc") -> None:
+    floats = table.select_dtypes(float)
+    shares = {title: PERCENTAGES[title] + 2 for title in floats if title in PERCENTAGES}
+    decimals = {title: DECIMALS.get(title, 3) for title in floats} | shares
     columns = {
         title: st.column_config.NumberColumn(
-            format="percent" if title in shares else f"%.{DECIMALS.get(title, 3)}f",
-            step=10 ** -shares[title] if title in shares else None,
-            help=GLOSSARY.get(title) or GLOSSARY.get(title.split()[0]),
+            format="percent" if title in shares else f"%.{digits}f",
+            step=10**-digits if title in shares else None,
+            help=meaning(title, metric) or meaning(title.split()[0], metric),
         )
-        for title in table.select_dtypes(float)
+        for title, digits in decimals.items()
     }
+    for title in table.select_dtypes("str"):  # left to itself, a column cuts its few long values
+        letters = max(len(title), *table[title].fillna("").map(len))
+        columns[title] = st.column_config.Column(
+            width=min(20 + round(6.4 * letters), 420), help=meaning(title)
+        )
+    shown = table.round(shares)  # or they are cut, not rounded
+    for title, digits in decimals.items():
+        shown[title] = shown[title].mask(shown[title].round(digits) == 0, 0.0)  # not -0.000
     st.dataframe(
-        table.round(shares),  # or they are cut, not rounded
+        shown,
         hide_index=True,
         column_config=columns,
         placeholder="–",

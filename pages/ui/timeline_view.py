@@ -8,8 +8,8 @@ from typing import Any
 import streamlit as st
 
 from lad_core.identity import identity
-from lad_core.reporting.images import chart_image
 from lad_core.reporting.key_figures import key_figures
+from lad_core.reporting.learners import origin
 from lad_core.reporting.timeline import PICK, ZOOM, how_to_read, timeline_chart, with_selections
 from lad_core.reporting.timeline_data import played_until
 from lad_core.reporting.track import MOST_LANES, Span, Track, judged_series, lane_title
@@ -17,6 +17,7 @@ from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
 from pages.ui.alarm_view import episode_table, why_dialog
 from pages.ui.cache import cached
+from pages.ui.charts import pictures
 from pages.ui.layout import download_row
 from pages.ui.player import Player
 from pages.ui.text import plain
@@ -65,13 +66,14 @@ def timeline_view(results: Results, tasks: list[Task]) -> None:
     place = f"{results.run.id}-{name}"
     view: _View = st.session_state.setdefault(f"timeline-{place}", _View())
     column = signal_place.selectbox("Signal", track.signals, key=f"signal-{place}")
-    _controls(track, view)
-
-    spec = _spec(results, shown, name, column, view.span, view.chosen)
-    view.player.show(partial(_draw, spec, track, view, f"chart-{place}-{view.clicks}"))
-    pictures = {kind.upper(): (kind, partial(chart_image, spec, kind)) for kind in ("png", "svg")}
-    seed = f"Seed {shown[0].seed} is shown. " if results.run.experiment.seeds[1:] else ""
-    download_row("Timeline", f"{seed}{how_to_read(results.run.backtest.rule)} {HOW_TO_USE}", pictures)
+    title = f"Timeline of {name}" if name else "Timeline"
+    with st.card(plain(title), height="content"):  # in a card, a chart's toolbar keeps off the buttons
+        _controls(track, view)
+        spec = _spec(results, shown, name, column, view.span, view.chosen)
+        view.player.show(partial(_draw, spec, track, view, f"chart-{place}-{view.clicks}"))
+        seed = f"Seed {shown[0].seed} is shown. " if results.run.experiment.seeds[1:] else ""
+        how = f"{seed}{how_to_read(results.run.backtest.rule)} {HOW_TO_USE}"
+        download_row("Timeline", how, pictures(spec, title, origin(results, shown)))
 
     _alarms(track, view, place)
     if view.asked is not None and view.chosen is not None:
