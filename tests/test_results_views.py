@@ -68,6 +68,7 @@ def test_where_lower_is_better_the_words_follow_the_sign():
     assert min(naive["BWT"], naive["Forgetting"]) > 0.8
     app = open_tab(visit("results"), "results-view", "Charts")
     assert "Below 0 is forgetting" in text_of(app)
+    assert "MSTE" not in text_of(app)  # it did not run, so there is no gap to show
     app.session_state["metric"] = "false_alarm_rate"
     said = text_of(open_tab(app, "results-view", "Charts"))
     assert "Above 0 is forgetting" in said

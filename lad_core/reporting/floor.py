@@ -31,6 +31,6 @@ def with_floor(chart: Chart, tasks: pd.DataFrame, axis: Literal["x", "y"] = "y")
     if pd.isna(placebo := best_placebo(tasks)):
         return chart
     floor = alt.Chart(pd.DataFrame({"placebo": [placebo]})).encode(**{axis: "placebo:Q"}, tooltip=TOOLTIP)
-    place: dict[str, Any] = {"dy": -9} if axis == "y" else {"y": 6, "dx": 6, "align": "left"}
+    place: dict[str, Any] = {"dy": -9} if axis == "y" else {"y": -8, "align": "left"}
     label = floor.mark_text(text="Placebo of the best", color=MUTED, **place)
     return chart + floor.mark_rule(color=MUTED, strokeDash=[5, 4], strokeWidth=2) + label

@@ -171,9 +171,10 @@ def _leaderboard(results: Results, verdict: Verdict) -> None:
 def _charts(results: Results, verdict: Verdict) -> None:
     metric = _metric()
     key, about = (results, metric), origin(results, results.paired(), metric)
-    with st.card(title := "The gap from Naive to MSTE"):
+    if {"naive", "mste"} <= set(results.strategies):
         how = "The grey band is what forgetting costs. The nearer a dot is to MSTE's, the less is forgotten."
-        show_chart(title, key, partial(result_charts.gap_chart, results, metric), how, about)
+        with st.card(title := "The gap from Naive to MSTE"):
+            show_chart(title, key, partial(result_charts.gap_chart, results, metric), how, about)
     with st.grid(2, min_column_width=420):
         for summary, term in result_charts.SUMMARIES.items():
             with st.card(title := result_charts.summary_title(summary, metric)):
