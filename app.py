@@ -31,6 +31,8 @@ history.pushState = function (state, unused, address) {
   History.prototype[samePage ? "replaceState" : "pushState"].call(history, state, unused, address);
 };
 </script>"""
+# A chart's toolbar would save it without a title; the Save menu under it does better.
+_ONE_WAY_TO_SAVE = '<style>.stElementToolbar [aria-label^="Download as PNG"] { display: none; }</style>'
 
 
 def main() -> None:
@@ -40,7 +42,7 @@ def main() -> None:
         layout="wide",
         initial_sidebar_state=220,
     )
-    st.html(_NARROW_MARGINS)
+    st.html(_NARROW_MARGINS + _ONE_WAY_TO_SAVE)
     st.html(_ONE_STEP_PER_PAGE, unsafe_allow_javascript=True)
     st.logo(str(PICTURES / "logo.svg"), size="large")
     page = st.navigation(

@@ -1,4 +1,4 @@
-"""A saved learner: opening it against refitting, a thousand updates, and ten million rows. About 6 minutes."""
+"""A saved learner: opening it against refitting, 1,000 updates, and ten million rows. About 6 minutes."""
 
 import sys
 import tempfile
@@ -78,7 +78,11 @@ def many_rows(data, folder):
                 regimes(60 * DAY + start, 500_000).to_csv(file, header=not start, index=False)
         command = [Path(sys.executable).with_name("lad"), "score", path, "new.csv", "--out", "scores.csv"]
         rows.append([f"{count:,}", *measured(command, folder)])
-    show("A whole `lad score` of a CSV file", pd.DataFrame(rows, columns=["rows × 10", "seconds", "peak GB"]), 1)
+    show(
+        "A whole `lad score` of a CSV file",
+        pd.DataFrame(rows, columns=["rows × 10", "seconds", "peak GB"]),
+        1,
+    )
 
 
 if __name__ == "__main__":

@@ -105,8 +105,14 @@ def verdict_panel(results: Results, verdict: Verdict) -> None:
             st.caption(f":material/tune: {plain('; '.join(edited))}")
         if results.generated:
             st.caption(f":material/auto_awesome: {plain(results.generated)}")
-        if verdict.wants_seeds or not results.unfinished:
-            next_steps(results.run, verdict)
+        with st.container(horizontal=True):
+            if verdict.wants_seeds or not results.unfinished:
+                next_steps(results.run, verdict)
+            keepable = verdict.kind != "no-signal" and results.run.experiment.use == "experiment"
+            if verdict.pick and keepable and st.button("Keep this learner", icon=":material/bookmark_add:"):
+                from pages.ui.shelf_view import keep  # with numba, which reading results does without
+
+                keep(results, results.find(*verdict.pick))
     with picture:
         if verdict.protocol == "backtest" and verdict.pick:
             backtest_figures(results, results.find(*verdict.pick), across=2)

@@ -10,16 +10,12 @@ from lad_core.export import csv_bytes
 from lad_core.kept.shelf import Shelved
 from lad_core.phrases import count
 from lad_core.reporting.review import MARKS, Review
+from lad_core.reporting.timeline import how_to_read
 from pages.ui import session, shelf_view
 from pages.ui.cache import cached
 from pages.ui.layout import download_row, header, showing_errors
 from pages.ui.text import plain
 from pages.ui.track_view import figure_row, track_view, view_of
-
-HOW_TO_READ = (
-    "The grey line is how unusual each row was; above the dashed threshold it alarms. "
-    "**Click an alarm** to see what is behind it, and drag across the chart to zoom."
-)
 
 
 @cached(3, "Scoring…")
@@ -56,7 +52,7 @@ def timeline(review: Review, place: str) -> None:
         name = st.selectbox(f"Series ({len(names):,})", names, width=230) if names[1:] else names[0]
         track, place = review.tracks[name], f"{place}-{name}"
         column = st.selectbox("Signal", track.signals, key=f"signal-{place}", width=230)
-    track_view(track, place, column, HOW_TO_READ, f"{review.about.name} on {review.file}")
+    track_view(track, place, place, column, how_to_read(review.rule), f"{review.about.name} on {review.file}")
     if (chosen := view_of(place).chosen) is not None:
         [lane] = track.lanes
         peak = lane.judged.iloc[lane.peaks[lane.episode_at(chosen)]]
@@ -84,7 +80,7 @@ def alarms(review: Review, place: str) -> pd.Series:
         alt="Alarms",
     )
     some = f"The {len(table):,} strongest of {len(review.episodes):,}. " * (len(table) < len(review.episodes))
-    how = f"{some}**Mark** an alarm as a real fault to keep it out of the learning, or as normal to have it learned."
+    how = f"{some}**Mark** an alarm as a real fault to keep it out, or as normal to have it learned."
     download_row("Alarms", how, {"CSV": ("csv", lambda: csv_bytes(review.episodes.drop(columns="first")))})
     return edited["Mark"]
 
@@ -97,7 +93,9 @@ def show(shelved: Shelved, path: Path) -> None:
         headline = f"{tally.flagged:,} of {tally.rows:,} rows in {plain(path.name)} are flagged"
         st.subheader(headline, anchor=False, width="stretch")
         scores = partial(csv_bytes, review.output)
-        st.download_button("Scores (CSV)", scores, "scores.csv", on_click="ignore", icon=":material/download:")
+        st.download_button(
+            "Scores (CSV)", scores, "scores.csv", on_click="ignore", icon=":material/download:"
+        )
         nothing_new = tally.rows == tally.seen + tally.empty
         wanted = st.button("Learn this file", type="primary", icon=":material/school:", disabled=nothing_new)
     notes = st.container()

@@ -146,7 +146,9 @@ def test_data_without_labels_goes_through_every_page(unlabelled):
     assert "No run has R matrices" in text_of(open_tab(app, "compare-view", "Two R matrices"))
     app, new = visit("score"), readings(300, (), seed=1)
     app.selectbox[1].set_value(("pca", "frozen"))
-    app.file_uploader("score-file").set_value(("new.csv", new.to_csv(index=False).encode(), "text/csv")).run()
+    click(app, "Keep it").file_uploader("score-file-0").set_value(
+        ("new.csv", new.to_csv(index=False).encode(), "text/csv")
+    ).run()
     flagged = results.score(new, "pca", "frozen")["flag"].sum()
     assert f"{flagged} of 300 rows in new.csv are flagged" in text_of(checked(app))
 

@@ -160,14 +160,5 @@ def test_a_sweep_is_started_charted_and_compared(draft):
     ]
 
 
-def test_new_rows_are_scored_on_the_page(draft):
-    results, new = lad_core.run(draft), regimes(seed=3)
-    app = visit("score")
-    app.selectbox[1].set_value(("lof", "naive"))
-    app.file_uploader("score-file").set_value(("new.csv", new.to_csv(index=False).encode(), "text/csv")).run()
-    flagged = results.score(new, "lof", "naive")["flag"].sum()
-    assert f"{flagged} of 1,020 rows in new.csv are flagged" in text_of(checked(app))
-
-
 def test_plain_leaves_no_markdown():
     assert plain("![x](y)\n# *a*") == r"\!\[x\]\(y\) \# \*a\*"

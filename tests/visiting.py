@@ -26,11 +26,11 @@ def checked(app):
 
 
 def text_of(app):
-    kinds = ("title", "subheader", "markdown", "caption", "info", "warning", "error")
+    kinds = ("title", "subheader", "markdown", "caption", "info", "success", "warning", "error")
     return (
         " ".join(element.value for kind in kinds for element in app.get(kind))
         .replace("\\", "")
-        .replace("\u2060", "")
+        .replace(":red[]", "")
     )
 
 

@@ -53,7 +53,9 @@ class Shelved:
             with learner.answering(file.name, learning=True) as answering:
                 for arrivals in learner.read(file):
                     start = answering.tally.rows
-                    answering.answer(arrivals, None if marks is None else marks[start : start + len(arrivals)])
+                    answering.answer(
+                        arrivals, None if marks is None else marks[start : start + len(arrivals)]
+                    )
             if learner.about != answering.tally.about:
                 write_bytes(self._before, self.path.read_bytes())
                 learner.save(self.path)

@@ -34,6 +34,7 @@ class Review:
     series: Series
     concepts_before: dict[str, list[str]]  # by series
     concepts_after: dict[str, list[str]]
+    rule: tuple[int, int]
 
     @classmethod
     def of(cls, learner_file: Path, file: Path) -> "Review":
@@ -57,7 +58,9 @@ class Review:
         roles = judged[["file", "row", "series", "time", "anomaly"]]
         series = Series(values, roles, about.columns.clock, about.columns.zone, [], None)
         after = {name: watcher.names for name, watcher in learner.watchers.items()}
-        return cls(file.name, answering.tally, pd.concat(outputs), judged, series, before, after)
+        alarms = next(iter(learner.watchers.values())).learner.alarms
+        rule = alarms.rule if alarms else (1, 1)
+        return cls(file.name, answering.tally, pd.concat(outputs), judged, series, before, after, rule)
 
     @property
     def about(self) -> About:
@@ -71,7 +74,11 @@ class Review:
         shown = shown.drop(columns=[name for name in ("anomaly", "concept") if not shown[name].count()])
         zone = self.series.zone
         return {
-            name: Track(self.series, rows, [Lane(None, shown.iloc[rows], zone, title, tuple(self.concepts_after[name]))])
+            name: Track(
+                self.series,
+                rows,
+                [Lane(None, shown.iloc[rows], zone, title, tuple(self.concepts_after[name]))],
+            )
             for name, rows in self.series.parts()
         }
 
@@ -81,7 +88,9 @@ class Review:
         tables = []
         for name, track in self.tracks.items():
             [lane] = track.lanes
-            table = lane.episode_table().drop(columns=["File", "Row in file", "Rows in a fault"], errors="ignore")
+            table = lane.episode_table().drop(
+                columns=["File", "Row in file", "Rows in a fault"], errors="ignore"
+            )
             table["Behind it"] = lane.judged["causes"].iloc[lane.peaks].to_numpy()
             table["first"] = lane.judged.index[lane.episodes[:, 0]]
             if len(self.tracks) > 1:
@@ -121,7 +130,9 @@ class Review:
         judged, promise = self.judged[self.judged["seen"] == 0], self.about.promise
         if judged.empty:
             return []
-        scores, flags, anomaly, gaps = (judged[name].to_numpy() for name in ("score", "flag", "anomaly", "after_gap"))
+        scores, flags, anomaly, gaps = (
+            judged[name].to_numpy() for name in ("score", "flag", "anomaly", "after_gap")
+        )
         seconds = judged["time"].to_numpy() if self.series.clock == "dates" else None
         figures = backtest_figures(Judgements(scores, flags == 1, anomaly, gaps.astype(bool), seconds))
         rate = f"{promise.false_alarm_rate:.1%}"
@@ -130,7 +141,9 @@ class Review:
         else:
             found = [("False alarms", f"{figures.false_alarm_rate:.1%}", f"promised {rate}")]
         if figures.events and self.about.backtested:
-            before = f"in the backtest {promise.events_caught:,} of {promise.events:,}" if promise.events else ""
+            before = (
+                f"in the backtest {promise.events_caught:,} of {promise.events:,}" if promise.events else ""
+            )
             found.append(("Faults caught", f"{figures.events_caught:,} of {figures.events:,}", before))
             found.append(("Delay", delay_in_words(figures), "typical, to the first alarm"))
         if figures.roc_auc is not None:

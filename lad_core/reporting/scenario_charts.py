@@ -6,7 +6,8 @@ import pandas as pd
 
 from lad_core.data.series import Series
 from lad_core.reporting.images import Chart
-from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS, concept_scale
+from lad_core.reporting.labels import short_names
+from lad_core.reporting.style import ANOMALY, MUTED, NORMAL, STRATEGY_COLOURS, concept_scale, shortened
 from lad_core.reporting.time_layers import TICKS
 from lad_core.scenarios.insight import PARTS, Insight, parts_of
 from lad_core.scenarios.scenario import Scenario
@@ -24,7 +25,7 @@ def _by_part() -> alt.Color:
 
 
 def _by_concept(names: list[str]) -> alt.Y:
-    axis = alt.Axis(labelLimit=300, labelOverlap=False)
+    axis = alt.Axis(**shortened(names) | {"labelOverlap": False})
     return alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=axis)
 
 
@@ -36,9 +37,9 @@ def concept_map(insight: Insight) -> Chart:
         symbolOpacity=1,
         symbolSize=90,
         symbolType="circle",
-        labelLimit=160,
         columns=1 + (len(names) > 12),
         symbolLimit=24,
+        **shortened(names),
     )
     colour = alt.Color("concept:N", scale=concept_scale(names), legend=legend)
     tight = alt.Scale(zero=False, nice=False, padding=12)
@@ -127,12 +128,16 @@ def contrast_chart(contrast: pd.DataFrame, here: str, there: str) -> Chart:
     means = [
         f"  ({_short(a)} vs {_short(b)})" for a, b in zip(contrast["here"], contrast["there"], strict=True)
     ]
-    rows = contrast.assign(name=contrast["feature"].str.slice(0, 32) + means)
+    rows = contrast.assign(name=np.char.add(short_names(list(contrast["feature"])), means))
+    # One feature that never varies within a concept would dwarf the others on a linear scale.
+    scale, ticks = alt.Scale(type="symlog"), alt.Axis(values=[-100, -30, -10, -3, -1, 0, 1, 3, 10, 30, 100])
     return (
         alt.Chart(rows, height=70 + 26 * len(rows))
         .mark_bar(cornerRadiusEnd=2)
         .encode(
-            x=alt.X("difference:Q", title="← lower · higher →", scale=alt.Scale(domain=[-2, 2])),
+            x=alt.X(
+                "difference:Q", title="← lower · higher → (standard deviations)", scale=scale, axis=ticks
+            ),
             y=alt.Y("name:N", title=None, sort=None, axis=alt.Axis(labelLimit=340)),
             color=alt.condition(
                 "datum.difference > 0", alt.value(NORMAL), alt.value(STRATEGY_COLOURS["naive"])

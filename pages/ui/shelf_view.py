@@ -10,7 +10,6 @@ import streamlit as st
 from lad_core.errors import LadError
 from lad_core.files import digest
 from lad_core.kept.about import About
-from lad_core.workspace import Workspace
 from lad_core.kept.in_time import InTime
 from lad_core.kept.learner import open_learner
 from lad_core.kept.shelf import LONGEST_NAME, Shelf, Shelved
@@ -21,6 +20,7 @@ from lad_core.reporting.review import history_table
 from lad_core.runs.exporting import export
 from lad_core.runs.plan import Task
 from lad_core.runs.results import Results
+from lad_core.workspace import Workspace
 from pages.ui import runs, session
 from pages.ui.cache import cached
 from pages.ui.forms import bound, uploader
@@ -134,7 +134,9 @@ def learner_details(shelved: Shelved) -> None:
             st.download_button("Download", shelved.path.read_bytes, f"{name}.lad", **download)  # type: ignore[arg-type]
             _rename(shelved, about)
         if st.button("Delete", icon=":material/delete:", type="tertiary"):
-            confirm(f"The learner “{plain(_name(shelved))}” and all that it has learned will be deleted.", delete)
+            confirm(
+                f"The learner “{plain(_name(shelved))}” and all that it has learned will be deleted.", delete
+            )
 
 
 def _history(shelved: Shelved, about: About, version: str) -> None:
@@ -160,4 +162,12 @@ def _rename(shelved: Shelved, about: About) -> None:
     popover = st.popover("Rename", icon=":material/edit:", type="tertiary", key="rename", on_change="rerun")
     if popover.open:
         key = f"name-{shelved.folder.name}"
-        bound(popover.text_input, key, about.name, save, "Name of the learner", max_chars=LONGEST_NAME, width=360)
+        bound(
+            popover.text_input,
+            key,
+            about.name,
+            save,
+            "Name of the learner",
+            max_chars=LONGEST_NAME,
+            width=360,
+        )
