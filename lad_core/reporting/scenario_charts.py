@@ -25,7 +25,7 @@ def _by_part() -> alt.Color:
 
 
 def _by_concept(names: list[str]) -> alt.Y:
-    axis = alt.Axis(**shortened(names) | {"labelOverlap": False})
+    axis = alt.Axis(labelOverlap=False, **shortened(names))
     return alt.Y("concept:N", title=None, scale=alt.Scale(domain=names), axis=axis)
 
 
