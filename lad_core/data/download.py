@@ -1,21 +1,33 @@
 """Fetching a catalogue entry's files once, into the workspace."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
+from http.client import responses
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
+from uuid import uuid4
 
 from filelock import FileLock
 
 from lad_core.data.catalogue import Entry, RemoteFile
 from lad_core.errors import LadError
-from lad_core.files import checksum, home
+from lad_core.files import checksum, home, read_json
 
 if TYPE_CHECKING:
     from lad_core.reading.table import Table
 
 Progress = Callable[[str, int, int], object]  # file name, bytes so far, bytes in all (0 if unknown)
+
+TIMEOUT = 30  # seconds of silence
+RETRIES = 2
+# Replies that another try would not change, and those that it may.
+REFUSALS = dict.fromkeys((401, 403), "access is refused") | dict.fromkeys(
+    (404, 410), "it is not at that address"
+)
+SETBACKS = {429: "the server has had too many requests"}
 
 
 def folder_of(entry: Entry) -> Path:
@@ -36,7 +48,9 @@ def fetch(entry: Entry, progress: Progress | None = None) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         # Files move in only when all have arrived, so that half a data set is never taken for the whole.
         with FileLock(f"{folder}.lock"), TemporaryDirectory(dir=folder.parent) as arriving:
-            wanted = [] if is_available(entry) else _list_hub(entry) if entry.hub else entry.files
+            wanted = (
+                [] if is_available(entry) else _list_hub(entry, Path(arriving)) if entry.hub else entry.files
+            )
             missing = [file for file in wanted if not _is_sound(folder / file.name, file)]
             for file in missing:
                 _download(file, Path(arriving), folder, progress)
@@ -51,20 +65,65 @@ def _is_sound(path: Path, file: RemoteFile) -> bool:
 
 
 def _download(file: RemoteFile, arriving: Path, folder: Path, progress: Progress | None) -> None:
+    by_hand = f"save {file.url} as {folder / file.name} yourself"
+    _retrieve(file, arriving, _Meter(file.name, progress) if progress else True, file.name, by_hand)
+
+
+def _retrieve(file: RemoteFile, arriving: Path, meter: Any, what: str, by_hand: str) -> str | None:
+    """Gives the address of the next page, if the reply has one."""
     import pooch
 
+    links = {}
+
+    def look_at(reply: Any, **_: Any) -> None:
+        links.update(reply.links)
+        if reply.status_code in REFUSALS:
+            raise _Refused(reply.status_code)
+
     pooch.get_logger().setLevel("WARNING")
-    by_hand = f"try again, or save {file.url} as {folder / file.name} yourself"
-    downloader = pooch.HTTPDownloader(
-        progressbar=_Meter(file.name, progress) if progress else True, timeout=30
+    store = pooch.Pooch(
+        arriving, "", {file.name: file.sha256}, {file.name: file.url}, retry_if_failed=RETRIES
     )
+    downloader = pooch.HTTPDownloader(progressbar=meter, timeout=TIMEOUT, hooks={"response": look_at})
     try:
-        pooch.retrieve(file.url, file.sha256, file.name, arriving, downloader=downloader)
-    except ValueError:
-        raise LadError(f"The download of {file.name} does not match its checksum; {by_hand}.") from None
+        store.fetch(file.name, downloader=downloader)
+    except _Refused as error:
+        code = error.args[0]
+        raise LadError(
+            f"{what} could not be downloaded ({_status(code)}: {REFUSALS[code]}); {by_hand}."
+        ) from None
     except OSError as error:
-        cause = error.strerror if error.errno else "no connection, or an incomplete reply"
-        raise LadError(f"{file.name} could not be downloaded ({cause}); {by_hand}.") from None
+        raise LadError(
+            f"{what} could not be downloaded ({_cause(error)}); try again later, or {by_hand}."
+        ) from None
+    except ValueError:
+        raise LadError(
+            f"The download of {what} does not match its checksum; try again, or {by_hand}."
+        ) from None
+    return links.get("next", {}).get("url")
+
+
+class _Refused(Exception):
+    """Of no kind that pooch would try again."""
+
+
+def _status(code: int) -> str:
+    return f"HTTP {code} {responses.get(code, '')}".strip()
+
+
+def _cause(error: OSError) -> str:
+    from requests import exceptions
+
+    if isinstance(error, exceptions.HTTPError) and error.response is not None:
+        code = error.response.status_code
+        return f"{_status(code)}: {SETBACKS.get(code, 'the server cannot send it at present')}"
+    if "timed out" in str(error):  # in the middle of a reply, requests calls that a ConnectionError
+        return f"no answer for {TIMEOUT:g} seconds"
+    if isinstance(error, exceptions.SSLError):
+        return "no secure connection; check the certificates"
+    if isinstance(error, exceptions.ConnectionError):
+        return "no connection"
+    return error.strerror or "an incomplete reply"
 
 
 class _Meter:
@@ -85,31 +144,32 @@ class _Meter:
         pass
 
 
-def _list_hub(entry: Entry) -> list[RemoteFile]:
-    from huggingface_hub import HfApi, RepoFile
-
+def _list_hub(entry: Entry, arriving: Path) -> list[RemoteFile]:
+    """By the Hub's REST interface, as its Python client would wait for a listing for ever."""
     assert entry.hub
     repository, folder = entry.hub
-    hub = HfApi(token=False)
-    try:
-        items = list(hub.list_repo_tree(repository, folder, recursive=True, repo_type="dataset"))
-    except Exception:  # the client raises its own errors and those of its HTTP library
-        items = []
-    files = [
-        RemoteFile(
-            item.path.removeprefix(f"{folder}/").replace("/", "-"),
-            f"{hub.endpoint}/datasets/{repository}/resolve/main/{quote(item.path)}",
-            item.lfs.sha256 if item.lfs else None,
-        )
-        for item in items
-        if isinstance(item, RepoFile) and _holds_rows(Path(item.path))
-    ]
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    by_hand = (
+        f"put the train and test files of the folder {folder} "
+        f"of the Hugging Face data set {repository} in {folder_of(entry)} yourself"
+    )
+    url: str | None = f"{hub}/api/datasets/{repository}/tree/main/{quote(folder)}?recursive=true"
+    files = []
+    while url:
+        listing = RemoteFile(f"listing-{uuid4().hex}", url, None)
+        url = _retrieve(listing, arriving, False, entry.title, by_hand)
+        with suppress(ValueError, TypeError, KeyError):  # a proxy's own page, say
+            files += [
+                RemoteFile(
+                    item["path"].removeprefix(f"{folder}/").replace("/", "-"),
+                    f"{hub}/datasets/{repository}/resolve/main/{quote(item['path'])}",
+                    item["lfs"]["oid"] if "lfs" in item else None,
+                )
+                for item in read_json(arriving / listing.name)
+                if item["type"] == "file" and _holds_rows(Path(item["path"]))
+            ]
     if not files:
-        raise LadError(
-            f"{entry.title} could not be downloaded; try again, "
-            "or put the train and test files of the folder "
-            f"{folder} of the Hugging Face data set {repository} in {folder_of(entry)} yourself."
-        )
+        raise LadError(f"{entry.title} could not be downloaded (the reply lists no tables); {by_hand}.")
     return files
 
 

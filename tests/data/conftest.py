@@ -3,6 +3,7 @@ import socket
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
+from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
@@ -66,16 +67,22 @@ def assert_same():
 
 @pytest.fixture
 def server(monkeypatch):
-    """A loopback server. `replies` maps a path to its bytes, "
-    "or to its bytes and the length that is claimed."""
+    """A loopback server. `replies` maps a path to its bytes, or to its bytes and the length that is claimed.
+
+    A number is a status, a function answers by itself, and a list has a reply for each request in turn.
+    """
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             path = unquote(urlsplit(self.path).path)
             running.requests.append(path)
             reply = running.replies.get(path)
-            if reply is None:
-                return self.send_error(404)
+            reply = reply.pop(0) if isinstance(reply, list) else reply
+            if callable(reply):
+                return reply(self)
+            if reply is None or isinstance(reply, int):
+                return self.send_error(reply or 404)
             body, length = reply if isinstance(reply, tuple) else (reply, len(reply))
             self.send_response(200)
             self.send_header("Content-Length", str(length))
@@ -91,6 +98,12 @@ def server(monkeypatch):
         Thread(target=running.serve_forever, args=(0.01,)).start()
         yield running
         running.shutdown()
+
+
+@pytest.fixture
+def hub(server, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", server.address)
+    return server
 
 
 @pytest.fixture

@@ -116,14 +116,6 @@ def test_a_damaged_copy_is_downloaded_again(remote, server):
     assert download.fetch(remote)[0].read_bytes() == server.replies["/plant.csv"]
 
 
-@pytest.fixture
-def hub(server, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.address)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
-    return server
-
-
 @pytest.mark.parametrize("name", ["energy-cc", "wind-r"])
 def test_a_published_scenario_becomes_one_table(name, hub):
     repository, folder = catalogue.entry(name).hub
