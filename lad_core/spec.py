@@ -14,7 +14,7 @@ from lad_core.data.dataset import Traits, is_ready, read_traits, traits_of
 from lad_core.data.roles import Use
 from lad_core.data.spec import DataSpec
 from lad_core.detectors import DETECTORS
-from lad_core.detectors.choice import split_lookback
+from lad_core.detectors.choice import check_foreign, split_lookback
 from lad_core.errors import LadError
 from lad_core.paper import PAPER_PARAMS, PAPER_SCENARIO
 from lad_core.params import Params
@@ -238,7 +238,9 @@ def parse_experiment(values: Mapping[str, Any], paper: bool = False) -> Experime
 def _resolved_detector(choice: Choice, paper: bool) -> Choice:
     own, lookback = split_lookback(choice, DETECTORS[choice.name])
     extra = {"lookback": lookback} if lookback else {}
-    return Choice(name=choice.name, **own.resolved(DETECTORS, paper).params | extra)
+    own = own.resolved(DETECTORS, paper)
+    check_foreign(own, DETECTORS[choice.name])
+    return Choice(name=choice.name, **own.params | extra)
 
 
 def labels(choices: list[Choice]) -> list[str]:

@@ -175,7 +175,7 @@ def test_series_are_shown_one_at_a_time_and_the_chart_zooms_and_plays(tmp_path):
 
 
 def test_failed_left_out_and_lost_results_are_told_apart(timed):
-    detectors = ["pca", "pyod:ECOD", {"name": "pyod:KNN", "nonsense": 1}]
+    detectors = ["pca", "pyod:ECOD", {"name": "pyod:KNN", "n_neighbors": 9999}]
     experiment = {"protocols": ["backtest"], "detectors": detectors, "strategies": ["frozen"]}
     run = lad_core.run({"data": timed, "experiment": experiment}, jobs=1).run
     app = visit("results")

@@ -76,7 +76,7 @@ def test_own_estimators_are_used_the_right_way_up():
 
 
 def test_a_failing_detector_does_not_lose_the_others(tmp_path):
-    spec = write_spec(tmp_path, '["lof", {name = "pyod:KNN", n_neighbors = -1}]', seeds=[0])
+    spec = write_spec(tmp_path, '["lof", {name = "pyod:KNN", n_neighbors = 9999}]', seeds=[0])
     code, output = lad("run", spec, "--out", tmp_path / "run", "--jobs", 1)
     assert code == 1
     assert "Error: pyod:KNN failed" in output

@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from lad_core.detectors import DETECTORS, PYOD_MODULES
+from lad_core.detectors import DETECTORS
 from lad_core.detectors.nearest import NeighbourIndex
 from lad_core.detectors.network import Network
 from lad_core.errors import LadError
@@ -231,9 +231,6 @@ def test_pyod_detectors_are_seeded_and_leave_the_global_state():
     assert torch.equal(torch.get_rng_state(), before[1])
 
 
-def test_only_listed_pyod_classes_and_their_own_keys_are_accepted():
-    for name in PYOD_MODULES:
-        with pytest.raises(LadError, match="unknown key 'nonsense'"):
-            detector(f"pyod:{name}", nonsense=1)
+def test_only_listed_pyod_classes_are_accepted():
     with pytest.raises(LadError, match="no detector"):
         detector("pyod:os.system")

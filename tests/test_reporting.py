@@ -180,7 +180,7 @@ def test_unusual_runs_have_a_report(tmp_path, scenario, strategies):
 
 
 def test_a_run_in_which_everything_failed_says_so(tmp_path):
-    made = run(tmp_path, detectors=[{"name": "pyod:KNN", "nonsense": 1}], seeds=[0])
+    made = run(tmp_path, detectors=[{"name": "pyod:KNN", "n_neighbors": 9999}], seeds=[0])
     assert (len(made.failures), len(pd.read_csv(tmp_path / "summary.csv"))) == (2, 0)
     with pytest.raises(lad_core.LadError, match="no finished result"):
         html_report(made)

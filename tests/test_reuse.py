@@ -217,7 +217,7 @@ def test_an_export_with_a_file_missing_does_not_open_as_done(whole, pattern):
 
 
 def test_a_failures_traceback_goes_to_the_log_and_nowhere_else(tmp_path):
-    spec = Spec.load(write_spec(tmp_path, '[{name = "pyod:KNN", n_neighbors = -1}]', ["naive"], [0]))
+    spec = Spec.load(write_spec(tmp_path, '[{name = "pyod:KNN", n_neighbors = 9999}]', ["naive"], [0]))
     results = lad_core.run(spec)
     assert "Traceback" in results.run.log.read_text()
     assert "Traceback" not in results.run.outcome_path(results.failures[0][0].key).read_text()

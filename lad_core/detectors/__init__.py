@@ -19,6 +19,14 @@ PYOD_MODULES = {
     },
 }
 
+# Why these are not offered. A spec may still name them.
+_NEAR_CHANCE = "It often does no better than chance, even on easy data."
+PYOD_UNLISTED = dict.fromkeys(("ALAD", "HDBSCAN", "MO_GAAL", "SO_GAAL", "SOS"), _NEAR_CHANCE) | {
+    "AE1SVM": "It fails where its last batch has a single row.",
+    "LOCI": "It learns nothing, and takes minutes for a thousand rows.",
+    "MAD": "It takes a single feature.",
+}
+
 DETECTORS = Registry(
     "detector",
     "lad_lab.detectors",
@@ -138,10 +146,10 @@ DETECTORS = Registry(
             Component(
                 f"pyod:{name}",
                 f"pyod {name}",
-                f"pyod's {name} as pyod ships it.",
-                f"lad_core.detectors.adapters:pyod.{name}",
+                f"pyod's {name}. {PYOD_UNLISTED.get(name, '')}".strip(),
+                f"lad_core.detectors.from_pyod:pyod.{name}",
                 settings.PyodParams,
-                ("pyod",),
+                ("pyod", "unlisted") if name in PYOD_UNLISTED else ("pyod",),
             )
             for name in sorted(PYOD_MODULES)
         ),

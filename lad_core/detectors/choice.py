@@ -35,3 +35,11 @@ def split_lookback(choice: Choice, component: Component) -> tuple[Choice, int]:
 
 def looks_back(choice: Choice, component: Component) -> bool:
     return "averages" in component.traits or split_lookback(choice, component)[1] > 0
+
+
+def check_foreign(choice: Choice, component: Component) -> None:
+    """Only pyod knows the parameters of its classes, so it is loaded where a spec gives one any."""
+    if "pyod" in component.traits and choice.params:
+        from lad_core.detectors.from_pyod import check_params
+
+        check_params(choice.name.removeprefix("pyod:"), choice.params)

@@ -49,6 +49,6 @@ class Ecod(Copod):
 def copod(params: CopodParams, seed: int) -> Detector:
     if params.frozen:
         return Copod(params, seed)
-    from lad_core.detectors.adapters import pyod
+    from lad_core.detectors.from_pyod import pyod
 
     return pyod.COPOD(PyodParams(), seed)

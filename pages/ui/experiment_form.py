@@ -98,7 +98,7 @@ def rivals_button() -> None:
 
 
 def detectors_form() -> None:
-    offered = [c for c in DETECTORS if "events" not in c.traits]
+    offered = [c for c in DETECTORS if not {"events", "unlisted"} & set(c.traits)]
     own, pyod = ([c.name for c in offered if ("pyod" in c.traits) == wanted] for wanted in (False, True))
     _picker(st.pills, "detectors", "Detectors", own, DETECTORS, selection_mode="multi", wrap=True)
     _picker(
