@@ -25,7 +25,7 @@ FIVE = ["iforest", "lof", "copod", "ocsvm", "vae"]
 
 def building(data):
     dataset = load_dataset(DataSpec.parse(data_table(data, "nsl-kdd")))
-    points = cluster_space(dataset, paper=True).astype(np.float64)  # the 41 min-max scaled columns
+    points = cluster_space(dataset, paper=True)[:].astype(np.float64)  # the 41 min-max scaled columns
     ours, theirs = [], []
     for seed in range(3):
         start = time.perf_counter()

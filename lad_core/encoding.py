@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lad_core.arrays import spread
+from lad_core.compact import CompactRows
 from lad_core.data.health import ENCODED_CATEGORIES
 from lad_core.errors import LadError
 from lad_core.strategies.scaling import Scaler
@@ -40,6 +41,16 @@ class Code:
         known = [place.get(str(v), place.get(str(v).casefold(), -1)) for v in values.cat.categories]
         positions = np.append(known, -1)[values.cat.codes.to_numpy()]
         return np.where(positions < 0, np.nan, positions)
+
+    def cells(self, values: pd.Series, gaps: bool = False) -> np.ndarray:
+        """The scaled numbers, or which indicator is set in each row."""
+        numbers, fill = self.numbers(values), np.nan if gaps else self.fill
+        if self.one_hot:
+            other = len(self.levels or [])
+            missing = np.nan if np.isnan(fill) else other
+            return np.where(values.isna(), missing, np.nan_to_num(numbers, nan=other))
+        scaled = (np.where(np.isfinite(numbers), numbers, fill) - self.centre) / self.scale
+        return scaled.clip(-self.reach, self.reach) if self.reach else scaled
 
 
 @dataclass(frozen=True)
@@ -100,7 +111,10 @@ class Encoder:
 
     def unknown(self, frame: pd.DataFrame) -> np.ndarray:
         """How many of each row's values are missing, or a category that is not told apart."""
-        return np.sum([~np.isfinite(code.numbers(frame[code.column])) for code in self.codes], axis=0)
+        counts = np.zeros(len(frame), int)
+        for code in self.codes:
+            counts += ~np.isfinite(code.numbers(frame[code.column]))
+        return counts
 
     def original(self, row: np.ndarray) -> np.ndarray:
         """An encoded row, or a mean of them, in the columns' own units; an indicator stays a share."""
@@ -120,22 +134,17 @@ class Encoder:
         gaps: bool = False,
     ) -> np.ndarray:
         """Columns are matched by name. With `gaps`, what is missing stays NaN."""
+        return self.compact(frame.iloc[rows], dtype, gaps)[:]
+
+    def compact(self, frame: pd.DataFrame, dtype: type = np.float64, gaps: bool = False) -> CompactRows:
         self.require_columns(frame)
-        columns: np.ndarray = np.zeros((len(self.features), len(frame.index[rows])), dtype)
-        place = 0
-        for code, width in zip(self.codes, self.widths, strict=True):
-            numbers, fill = code.numbers(frame[code.column])[rows], np.nan if gaps else code.fill
-            if code.one_hot:
-                own = columns[place : place + width]
-                own[np.nan_to_num(numbers, nan=width - 1).astype(int), np.arange(len(numbers))] = 1
-                if np.isnan(fill):
-                    own[:, frame[code.column].isna().to_numpy()[rows]] = np.nan
-            else:
-                columns[place] = (np.where(np.isfinite(numbers), numbers, fill) - code.centre) / code.scale
-                if code.reach:
-                    columns[place].clip(-code.reach, code.reach, out=columns[place])
-            place += width
-        return np.ascontiguousarray(columns.T)
+        columns: np.ndarray = np.zeros((len(self.codes), len(frame)), dtype)
+        for column, code in zip(columns, self.codes, strict=True):
+            column[:] = code.cells(frame[code.column], gaps)
+        return self.holding(np.ascontiguousarray(columns.T))
+
+    def holding(self, cells: np.ndarray) -> CompactRows:
+        return CompactRows(cells, np.array(self.widths), np.array([code.one_hot for code in self.codes]))
 
     def carry_forward(self, frame: pd.DataFrame, before: np.ndarray | None) -> np.ndarray:
         """Rows of a series, in which a missing value is the last known one. `before` is the row ahead."""

@@ -23,6 +23,14 @@ def check_bytes(size: int, what: str = "The data") -> None:
         )
 
 
+def check_encoded(rows: int, features: int) -> None:
+    if rows * features > MAX_ENCODED_CELLS:
+        raise LadError(
+            f"With categories spelled out, {rows:,} rows × {features:,} features are in use at once, "
+            f"over the limit of {MAX_ENCODED_CELLS:,}; use fewer rows, or ignore some category columns."
+        )
+
+
 def check_shape(rows: int, columns: int) -> None:
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lad_core.arrays import read_only
+from lad_core.compact import joined, picked
 from lad_core.learner import Learner
 from lad_core.metrics import roc_auc
 from lad_core.protocols.lifelong import Feed, Step
@@ -41,9 +41,9 @@ class PlaceboTrial:
     @cached_property
     def _with_stand_ins(self) -> Feed:
         scenario = self.feed.scenario
-        rows = np.concatenate([concept.test for concept in scenario.concepts])
+        rows = joined([concept.test for concept in scenario.concepts])
         concepts = [
-            replace(concept, test=read_only(rows[placebo.rows.ravel()]), anomalous=placebo.stands_in.ravel())
+            replace(concept, test=picked(rows, placebo.rows.ravel()), anomalous=placebo.stands_in.ravel())
             for concept, placebo in zip(scenario.concepts, scenario.placebos, strict=True)
         ]
         return replace(self.feed, scenario=replace(scenario, concepts=concepts))

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from lad_core.arrays import read_only
+from lad_core.compact import Encoded, joined, picked
 from lad_core.learner import Learner
 from lad_core.metrics import cell_metrics
 from lad_core.scenarios.scenario import EncodedScenario
@@ -92,16 +93,16 @@ class Feed:
             return {concept: learner.score(self._batch(rows, concept)) for concept, rows in tests.items()}
         sizes = {concept: len(rows) for concept, rows in tests.items()}
         order = stream_order(sizes, self.regime_rows, self.seed)
-        stream = learner.score(self._batch(np.concatenate(list(tests.values()))[order]))
+        stream = learner.score(self._batch(picked(joined(list(tests.values())), order)))
         places, edges = np.argsort(order), pairwise(np.cumsum([0, *sizes.values()]))
         return {
             concept: stream[places[start:end]] if stream else None
             for concept, (start, end) in zip(company, edges, strict=True)
         }
 
-    def _batch(self, rows: np.ndarray, concept: int | None = None) -> Batch:
+    def _batch(self, rows: Encoded, concept: int | None = None) -> Batch:
         told = concept if self.setting == "concept-aware" else None
-        return Batch(read_only(rows), told, bounded=concept is not None)
+        return Batch(read_only(np.asarray(rows)), told, bounded=concept is not None)
 
 
 def stream_order(sizes: dict[int, int], regime_rows: int | None, seed: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
-from lad_core.errors import LadError
+from lad_core.errors import OUT_OF_MEMORY, LadError
 from lad_core.metrics import CELL_METRICS
 from lad_core.params import Params
 from lad_core.protocols.figures import Figures
@@ -69,6 +69,7 @@ class Failed(Params):
     @classmethod
     def of(cls, error: Exception) -> Self:
         message = str(error) if isinstance(error, LadError) else f"{type(error).__name__}: {error}"
+        message = OUT_OF_MEMORY if isinstance(error, MemoryError) else message
         return cls(error=message, traceback="".join(traceback.format_exception(error)))
 
 

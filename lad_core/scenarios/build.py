@@ -118,8 +118,10 @@ class _Cutter:
 
     def _cap(self, rows: np.ndarray, most: int, nearest: bool) -> np.ndarray:
         if nearest and len(rows) > most:
-            points = self._pairing.points[rows]
-            rows = rows[np.argsort(((points - points.mean(axis=0)) ** 2).sum(axis=1), kind="stable")[:most]]
+            points = self._pairing.points.of(rows)
+            centre = points.mean()
+            distances = points.map(lambda block: ((block - centre) ** 2).sum(axis=1))
+            rows = rows[np.argsort(distances, kind="stable")[:most]]
         return self._rng.permutation(rows)[:most]
 
     def _split(self, name: str, rows: np.ndarray, first: int) -> list[np.ndarray]:

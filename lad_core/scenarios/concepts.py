@@ -8,6 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from lad_core import limits
+from lad_core.compact import CompactRows
 from lad_core.data.dataset import Dataset, require_anomalies
 from lad_core.errors import LadError
 from lad_core.phrases import count, listing, quote
@@ -36,7 +37,7 @@ class Pairing:
     dataset: Dataset  # with the features of the scenario
     lambda_: Choice  # the one that was used
     pairs: list[Pair]
-    points: np.ndarray  # of every row in the data set
+    points: CompactRows  # of every row in the data set
     notes: list[str]  # they count every row that is in no pair
 
 
@@ -84,7 +85,7 @@ def pair_up(dataset: Dataset, spec: ScenarioSpec, seed: int) -> Pairing:
             if pairs is None:
                 spec = spec.model_copy(update={"lambda_": Choice(name="closest")})
         pairs = pairs or _paired(everything, spec, wanted, seeds, notes)
-    return Pairing(dataset, spec.lambda_, pairs, everything.points, notes)
+    return Pairing(dataset, spec.lambda_, pairs, everything.space, notes)
 
 
 def _with_own_anomalies(
@@ -109,12 +110,12 @@ def _with_own_anomalies(
 def _paired(rows: Rows, spec: ScenarioSpec, wanted: int, seeds: _Seeds, notes: list[str]) -> list[Pair]:
     phi, pairer = PHIS[spec.phi.name], LAMBDAS[spec.lambda_.name]
     normal, anomalies = (
-        Rows(rows.dataset, np.flatnonzero(chosen), rows.points[chosen])
+        Rows(rows.dataset, np.flatnonzero(chosen), rows.space.of(chosen))
         for chosen in (~rows.dataset.anomalous, rows.dataset.anomalous)
     )
     groups = phi.load()(normal, wanted, spec.phi.parsed(PHIS), seeds.phi)
     if "given" not in phi.traits:
-        groups = _fill_up(groups, normal.points, wanted, USABLE_NORMAL, "normal rows", notes)
+        groups = _fill_up(groups, normal.space, wanted, USABLE_NORMAL, "normal rows", notes)
     _note_ungrouped(groups, "normal row", spec.phi, notes)
     pairs = [Pair(name, members, anomalies.positions) for name, members in _members(normal, groups)]
     pairs = _usable(pairs, spec.concepts, notes, own_anomalies=False)
@@ -125,7 +126,7 @@ def _paired(rows: Rows, spec: ScenarioSpec, wanted: int, seeds: _Seeds, notes: l
         )
 
     kinds = group_anomalies(anomalies, len(pairs), spec, seeds.gamma, notes)
-    both = [centres(rows.points, part) for part in ([pair.normal for pair in pairs], kinds)]
+    both = [centres(rows.space, part) for part in ([pair.normal for pair in pairs], kinds)]
     chosen = pairer.load()(*both, spec.lambda_.parsed(LAMBDAS), seeds.lambda_)
     return [replace(pair, anomalies=kinds[k]) for pair, k in zip(pairs, chosen, strict=True)]
 
@@ -137,7 +138,7 @@ def group_anomalies(
     gamma = GAMMAS[spec.gamma.name]
     groups = gamma.load()(rows, wanted, spec.gamma.parsed(GAMMAS), seed)
     if "given" not in gamma.traits:
-        groups = _fill_up(groups, rows.points, wanted, USABLE_ANOMALIES, "anomalies", notes)
+        groups = _fill_up(groups, rows.space, wanted, USABLE_ANOMALIES, "anomalies", notes)
     _note_ungrouped(groups, "anomalous row", spec.gamma, notes)
     return _one_each([members for _, members in _members(rows, groups)], wanted, seed, notes)
 
@@ -156,12 +157,12 @@ def _members(rows: Rows, groups: Groups) -> list[tuple[str, np.ndarray]]:
     return list(zip(groups.names or [f"C{group + 1}" for group in numbers], parts, strict=True))
 
 
-def centres(points: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
-    return np.array([points[members].mean(axis=0, dtype=np.float64) for members in groups])
+def centres(points: CompactRows, groups: list[np.ndarray]) -> np.ndarray:
+    return np.array([points.of(members).mean(np.float64) for members in groups])
 
 
 def _fill_up(
-    groups: Groups, points: np.ndarray, wanted: int, usable: int, what: str, notes: list[str]
+    groups: Groups, points: CompactRows, wanted: int, usable: int, what: str, notes: list[str]
 ) -> Groups:
     """Give each cluster that is too small to measure the nearest rows that others can spare."""
     of_row = np.array(groups.of_row)
@@ -171,8 +172,8 @@ def _fill_up(
     moved = 0
     for group in small:
         sizes = np.bincount(of_row, minlength=wanted)
-        centre = points[of_row == group].mean(axis=0) if sizes[group] else points[np.argmax(sizes[of_row])]
-        for row in np.argsort(np.einsum("ij,ij->i", points, points) - 2 * points @ centre, kind="stable"):
+        members = np.flatnonzero(of_row == group) if sizes[group] else np.array([np.argmax(sizes[of_row])])
+        for row in _nearest_first(points, points.of(members).mean()):
             if sizes[group] == least:
                 break
             if sizes[of_row[row]] > least:
@@ -186,6 +187,10 @@ def _fill_up(
             f"they were filled up with the {moved:,} nearest rows of other groups."
         )
     return Groups(of_row, groups.names)
+
+
+def _nearest_first(points: CompactRows, centre: np.ndarray) -> np.ndarray:
+    return np.argsort(points.map(lambda p: np.einsum("ij,ij->i", p, p) - 2 * p @ centre), kind="stable")
 
 
 def _usable(pairs: list[Pair], wanted: int | None, notes: list[str], own_anomalies: bool) -> list[Pair]:

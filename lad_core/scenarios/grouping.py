@@ -2,24 +2,30 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from lad_core.compact import CompactRows
 from lad_core.data.dataset import Dataset
 from lad_core.errors import LadError
-from lad_core.parallel import map_blocks
 from lad_core.params import Params
 from lad_core.scenarios import BlockParams, ColumnParams, KMeansParams
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows of a data set: their `positions` in it, and their `points` in a space of fair distances."""
+    """Rows of a data set: their `positions` in it, and where they lie in a `space` of fair distances."""
 
     dataset: Dataset
     positions: np.ndarray
-    points: np.ndarray
+    space: CompactRows
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """All at once. With many categories, `sample` and `space.map` take far less memory."""
+        return self.space[:]
 
     def column(self, name: str) -> pd.Series:
         if name not in self.dataset.frame:
@@ -27,9 +33,10 @@ class Rows:
         return self.dataset.frame[name].iloc[self.positions]
 
     def sample(self, count: int, seed: int) -> np.ndarray:
-        if len(self.points) <= count:
-            return self.points
-        return self.points[np.random.default_rng(seed).choice(len(self.points), count, replace=False)]
+        """A copy, which the caller may change."""
+        if len(self.space) <= count:
+            return self.space[np.arange(len(self.space))]
+        return self.space[np.random.default_rng(seed).choice(len(self.space), count, replace=False)]
 
 
 @dataclass(frozen=True)
@@ -42,19 +49,19 @@ def kmeans(rows: Rows, count: int, params: KMeansParams, seed: int) -> Groups:
     from sklearn.cluster import KMeans
 
     with warnings.catch_warnings(action="ignore"):  # groups that come out empty are filled afterwards
-        model = KMeans(count, n_init=params.starts, random_state=seed)
+        model = KMeans(count, n_init=params.starts, random_state=seed, copy_x=False)
         model.fit(rows.sample(max(params.sample, count), seed))
-    return Groups(model.predict(rows.points))
+    return Groups(rows.space.map(model.predict))
 
 
 def gaussian_mixture(rows: Rows, count: int, params: Params, seed: int) -> Groups:
     from sklearn.mixture import GaussianMixture
 
-    shape = "full" if rows.points.shape[1] <= 20 else "diag"
+    shape = "full" if rows.space.width <= 20 else "diag"
     with warnings.catch_warnings(action="ignore"):
         model = GaussianMixture(count, covariance_type=shape, reg_covar=1e-2, random_state=seed)
         model.fit(rows.sample(10_000, seed).astype(np.float64))
-    return Groups(map_blocks(model.predict, rows.points, 20_000))
+    return Groups(rows.space.map(model.predict))
 
 
 def agglomerative(rows: Rows, count: int, params: Params, seed: int) -> Groups:
@@ -63,9 +70,8 @@ def agglomerative(rows: Rows, count: int, params: Params, seed: int) -> Groups:
     from sklearn.metrics import pairwise_distances_argmin
 
     sample = rows.sample(2000, seed)
-    return Groups(
-        AgglomerativeClustering(count).fit_predict(sample)[pairwise_distances_argmin(rows.points, sample)]
-    )
+    nearest = rows.space.map(lambda points: pairwise_distances_argmin(points, sample))
+    return Groups(AgglomerativeClustering(count).fit_predict(sample)[nearest])
 
 
 def by_column(rows: Rows, count: int, params: ColumnParams, seed: int) -> Groups:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from lad_core.compact import CompactRows
 from lad_core.data.dataset import Dataset
 from lad_core.data.series import Series
 from lad_core.scenarios.concepts import USABLE_ANOMALIES, USABLE_NORMAL, most_concepts
@@ -24,7 +25,7 @@ def suggest_count(dataset: Dataset) -> int:
     normal = np.flatnonzero(~dataset.anomalous)
     roomy = min(len(normal) // USABLE_NORMAL, int(dataset.anomalous.sum()) // USABLE_ANOMALIES)
     most = min(12, most_concepts(dataset)[0], max(roomy, 2))
-    points = cluster_space(dataset, rows=np.random.default_rng(0).permutation(normal)[:1500])
+    points = cluster_space(dataset, rows=np.random.default_rng(0).permutation(normal)[:1500])[:]
     most = min(most, len(np.unique(points, axis=0)))
     if most <= 3:
         return max(most, 1)
@@ -63,15 +64,17 @@ class Insight:
     """A scenario's rows, encoded once for all the views."""
 
     scenario: Scenario
-    rows: np.ndarray
+    rows: CompactRows
     points: np.ndarray  # the same, with extremes pulled in so that they do not decide the picture
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Insight":
-        rows = scenario.encoder.transform(scenario.values)
-        normal = rows[~scenario.roles["anomalous"]]
-        reach = FARTHEST * normal.std(axis=0)
-        return cls(scenario, rows, np.clip(rows - normal.mean(axis=0), -reach, reach).astype(np.float32))
+        rows = scenario.encoder.compact(scenario.values)
+        normal = rows.of(np.flatnonzero(~scenario.roles["anomalous"]))
+        centre, reach = normal.mean(), FARTHEST * np.sqrt(normal.variance())
+        return cls(
+            scenario, rows, rows.map(lambda block: (block - centre).clip(-reach, reach).astype(np.float32))
+        )
 
     def _members(self, concept: int, anomalous: bool = False) -> np.ndarray:
         roles = self.scenario.roles
@@ -126,17 +129,17 @@ class Insight:
         normal = np.flatnonzero(~self.scenario.roles["anomalous"])
         there = self._members(other) if other is not None else np.setdiff1d(normal, here)
         there = there if len(there) else here
-        first, second = self.rows[here], self.rows[there]
-        gap = first.mean(axis=0) - second.mean(axis=0)
+        first, second = self.rows.of(here), self.rows.of(there)
+        gap = first.mean() - second.mean()
         # Over the spread of an even mix of the two, which stays above 0 when each is constant.
-        mixed = np.sqrt((first.var(axis=0) + second.var(axis=0)) / 2 + gap**2 / 4)
+        mixed = np.sqrt((first.variance() + second.variance()) / 2 + gap**2 / 4)
         encoder = self.scenario.encoder
         table = pd.DataFrame(
             {
                 "feature": encoder.features,
                 "difference": np.divide(gap, mixed, out=np.zeros(len(gap)), where=mixed > 1e-12),
-                "here": encoder.original(first.mean(axis=0)),
-                "there": encoder.original(second.mean(axis=0)),
+                "here": encoder.original(first.mean()),
+                "there": encoder.original(second.mean()),
             }
         )
         return table.sort_values("difference", key=abs, ascending=False, kind="stable").head(top)

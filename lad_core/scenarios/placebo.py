@@ -51,7 +51,7 @@ def with_stand_ins(
         if "follows-phi" in LAMBDAS[pairing.lambda_.name].traits:
             hands = normals
         else:
-            rows = Rows(pairing.dataset, used[drawn], pairing.points[used[drawn]])
+            rows = Rows(pairing.dataset, used[drawn], pairing.points.of(used[drawn]))
             place_of = pd.Series(pool, used[pool])
             hands = [place_of[hand].to_numpy() for hand in _deal(rows, pairing, spec, rng)]
         column = np.full(len(roles), -1, np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lad_core import limits
-from lad_core.arrays import read_only
+from lad_core.compact import Encoded, picked
 from lad_core.encoding import Encoder
 from lad_core.errors import LadError
 from lad_core.strategies.scaling import ModelScaling
@@ -27,8 +27,8 @@ def check_size(concepts: int, steps: int) -> None:
 @dataclass(frozen=True)
 class Concept:
     name: str
-    train: np.ndarray
-    test: np.ndarray
+    train: Encoded
+    test: Encoded
     anomalous: np.ndarray  # of the test rows
 
 
@@ -111,17 +111,18 @@ class Scenario:
 
     def encoded(self, features: np.ndarray | None = None) -> EncodedScenario:
         """`features` has a row for each of `values`, where a detector takes more than the encoded row."""
-        rows = self.learners_encoder.transform(self.values) if features is None else features
+        rows = self._rows() if features is None else features
         anomalous = self.roles["anomalous"].to_numpy()
         concepts = []
         for concept, name in enumerate(self.names):
-            test = self.positions(concept, train=False)
-            concepts.append(
-                Concept(
-                    name, rows[self.positions(concept, train=True)], read_only(rows[test]), anomalous[test]
-                )
-            )
+            train, test = self.positions(concept, train=True), self.positions(concept, train=False)
+            concepts.append(Concept(name, picked(rows, train), picked(rows, test), anomalous[test]))
         return EncodedScenario(concepts, self.sequence, self.visits, self._placebos())
+
+    def _rows(self) -> Encoded:
+        rows = self.learners_encoder.compact(self.values)
+        limits.check_encoded(len(rows), rows.width)
+        return rows if rows.saves_memory else rows[:]
 
     def _placebos(self) -> list[Placebo]:
         deals = self.roles.filter(like=STAND_IN).to_numpy().T

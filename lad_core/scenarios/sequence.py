@@ -23,7 +23,7 @@ def learning_order(order: Order | list[int], pairing: Pairing, seed: int) -> lis
     if order in ("largest-first", "smallest-first"):
         return sorted(found, key=lambda c: len(pairing.pairs[c].normal), reverse=order == "largest-first")
     if order in ("gradual", "abrupt"):
-        centres = np.array([pairing.points[pair.normal].mean(axis=0) for pair in pairing.pairs], np.float64)
+        centres = np.array([pairing.points.of(pair.normal).mean() for pair in pairing.pairs], np.float64)
         distances = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
         choose = min if order == "gradual" else max
         chain = [0]

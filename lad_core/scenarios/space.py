@@ -3,15 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from lad_core import limits
 from lad_core.arrays import spread
+from lad_core.compact import CompactRows
 from lad_core.data.dataset import Dataset
 from lad_core.encoding import Encoder
-from lad_core.errors import LadError
 from lad_core.scenarios import GAMMAS, LAMBDAS, PHIS
 from lad_core.scenarios.spec import ScenarioSpec
 
-BLOCK = 20_000  # rows
+SAMPLE = 20_000  # the normal rows that give each column its scale
 FARTHEST = 4.0  # standard deviations; stops a few extreme rows from becoming clusters of their own
 STRAY = 3  # a value this many widths beyond the middle 99% of its column has no say in the column's scale
 
@@ -40,30 +39,24 @@ def _same_groups(grouping: pd.Series, column: pd.Series) -> bool:
 
 def cluster_space(
     dataset: Dataset, paper: bool = False, rows: np.ndarray | slice = slice(None)
-) -> np.ndarray:
+) -> CompactRows:
     """Rows as points, whatever the columns' units. This only cuts the data up; no detector ever sees it."""
     features = dataset.frame[dataset.features]
     if paper:
-        return Encoder.fit(features, "paper").transform(features, rows, np.float32)
-    sample = features.iloc[np.random.default_rng(0).permutation(np.flatnonzero(~dataset.anomalous))[:BLOCK]]
+        return Encoder.fit(features, "paper").compact(features.iloc[rows], np.float32)
+    sample = features.iloc[np.random.default_rng(0).permutation(np.flatnonzero(~dataset.anomalous))[:SAMPLE]]
     encoder, features = Encoder.fit(sample, "none"), features.iloc[rows]
-    if len(features) * len(encoder.features) > limits.MAX_ENCODED_CELLS:
-        raise LadError(
-            f"With categories spelled out, the data has {len(features):,} rows × {len(encoder.features):,} "
-            f"features, over the limit of {limits.MAX_ENCODED_CELLS:,}; ignore some category columns."
-        )
-    units = [_centre_and_scale(column) for _, column in sample.items()]
-    centre, scale = np.repeat(units, encoder.widths, axis=0).T
-    points = np.empty((len(features), len(encoder.features)), np.float32)
-    for start in range(0, len(points), BLOCK):
-        offsets = np.nan_to_num(encoder.transform(features.iloc[start : start + BLOCK]) - centre)
-        points[start : start + BLOCK] = offsets.clip(-FARTHEST * scale, FARTHEST * scale) / scale
-    return points
+    cells = np.empty(features.shape, np.float32)
+    for place, code in enumerate(encoder.codes):
+        own = code.cells(features[code.column])
+        if code.levels is None:
+            centre, scale = _centre_and_scale(sample[code.column])
+            own = np.nan_to_num(own - centre).clip(-FARTHEST * scale, FARTHEST * scale) / scale
+        cells[:, place] = own
+    return encoder.holding(cells)
 
 
 def _centre_and_scale(column: pd.Series) -> tuple[float, float]:
-    if not pd.api.types.is_numeric_dtype(column):
-        return 0.0, 1.0
     values = column.dropna().to_numpy(np.float64)
     if not len(values):
         return 0.0, 1.0
