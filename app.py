@@ -4,6 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from pages.ui import session
 from pages.ui.layout import page_file, showing_errors
@@ -56,4 +57,7 @@ def _on_error(error: Exception) -> bool:
     return True
 
 
-app = st.App(main, middleware=[Middleware(VisitorCookie)], on_script_error=_on_error)
+# Streamlit itself holds only the WebSocket to these names.
+_hosts = st.get_option("server.allowedHosts") or ["*"]
+_known_host = Middleware(TrustedHostMiddleware, allowed_hosts=_hosts, www_redirect=False)
+app = st.App(main, middleware=[_known_host, Middleware(VisitorCookie)], on_script_error=_on_error)

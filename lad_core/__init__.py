@@ -3,12 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lad_core.compiled import find_cache_folder
 from lad_core.errors import LadError
 
 if TYPE_CHECKING:
     from lad_core.api import open_run, run, scenario
 
 __all__ = ["LadError", "open_run", "run", "scenario"]
+
+find_cache_folder()
 
 
 def __getattr__(name: str) -> Any:

@@ -3,16 +3,20 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from platformdirs import user_data_path
 
 from lad_core.errors import LadError
+
+T = TypeVar("T")
+PAUSES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.1, 0.3, 0.3, 0.5, 0.5)  # seconds
 
 
 def home() -> Path:
@@ -31,9 +35,18 @@ def atomic(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".{uuid4().hex[:8]}-{path.name}")
     try:
         yield temporary
-        temporary.replace(path)
+        _when_free(lambda: temporary.replace(path))
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _when_free(action: Callable[[], T]) -> T:
+    """Windows refuses to replace a file while it is read, and to read one while it is replaced."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
@@ -46,7 +59,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    return json.loads(_when_free(path.read_bytes))
 
 
 def digest(value: Any) -> str:

@@ -2,12 +2,14 @@
 
 import atexit
 import gc
+import io
+import sys
 from pkgutil import resolve_name
 from typing import Any
 
 import click
 
-from lad_core.errors import LadError
+from lad_core.errors import OUT_OF_MEMORY, LadError
 
 # Each command's module, which is loaded only for that command so that the others start fast.
 COMMANDS = {"app": "app", "inspect": "inspect", "stream": "stream", "report": "report"}
@@ -15,6 +17,11 @@ COMMANDS |= dict.fromkeys(("scenario", "run", "score", "timeline"), "experiments
 
 
 class _Lad(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter, as Windows' lacks Δ
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(COMMANDS)
 
@@ -30,6 +37,8 @@ class _Lad(click.Group):
             return super().invoke(ctx)
         except LadError as error:
             raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException(OUT_OF_MEMORY) from None
         except BrokenPipeError:
             raise  # click ends quietly on it
         except OSError as error:

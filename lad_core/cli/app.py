@@ -1,6 +1,8 @@
 """`lad app`."""
 
 import os
+import re
+import runpy
 import socket
 import sys
 import threading
@@ -29,10 +31,10 @@ LOOPBACK = "127.0.0.1"
 @click.option("--address", help="Where to listen with --share. Default: on every interface.")
 def app(port: int | None, no_browser: bool, hosts: tuple[str, ...], address: str | None) -> None:
     """Open the dashboard."""
-    from streamlit.web.cli import main as streamlit
-
     if address and not hosts:
         raise LadError("--address goes with --share HOSTNAME.")
+    if unfit := [host for host in hosts if not re.fullmatch(r"\*|(\*\.)?[\w.-]+", host)]:
+        raise LadError(f"--share takes a bare name such as demo.example.org, and not '{unfit[0]}'.")
     if port and _answers(port):
         raise LadError(f"Port {port} is in use; give another with --port.")
     port = port or next(candidate for candidate in range(8501, 65536) if not _answers(candidate))
@@ -42,10 +44,11 @@ def app(port: int | None, no_browser: bool, hosts: tuple[str, ...], address: str
     if hosts:
         os.environ["LAD_SHARED"] = "1"
         options += [f"--server.address={address or '0.0.0.0'}", f"--browser.serverAddress={hosts[0]}"]
-        options += [f"--server.allowedHosts={host}" for host in (*hosts, "localhost", LOOPBACK)]
+        options += [f"--server.allowedHosts={host.lower()}" for host in (*hosts, "localhost", LOOPBACK)]
     if not no_browser:
         threading.Thread(target=_open_when_ready, args=(port,), daemon=True).start()
-    sys.exit(streamlit(["run", str(script), *options], prog_name="lad app"))
+    sys.argv = ["streamlit", "run", str(script), *options]
+    runpy.run_module("streamlit", run_name="__main__")
 
 
 def _answers(port: int) -> bool:

@@ -13,6 +13,7 @@ from itertools import islice
 from typing import Any
 from uuid import uuid4
 
+import psutil
 from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky import process_executor
 
@@ -47,32 +48,51 @@ def _numbered(job: int, work: Callable[[], Any]) -> tuple[int, Any]:
 
 
 def _set_up_worker(parent: int, code: str) -> None:
-    # loky would take importing torch for a memory leak, and restart the worker.
+    # loky would take importing torch for a memory leak, and restart the worker. It has no setting for that.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2**31
     # Collecting while the libraries load, and taking them apart at the end, would each cost most of a second.
     gc.set_threshold(100_000)
     atexit.register(os._exit, 0)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
+
+def _end_with(pid: int) -> None:
+    """Not by `os.getppid()`, which on Windows goes on naming a parent that has ended."""
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.2)
-        os._exit(1)
+    os._exit(1)
 
-    threading.Thread(target=end_with_parent, daemon=True).start()
+
+def _connect(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise LadError("A scheduler needs Dask; install LAD Lab with its 'dask' extra.") from None
+    try:
+        return distributed.Client(address, timeout=10)
+    except Exception as error:  # a scheduler of another version may raise anything
+        if address.startswith(("tls://", "wss://")):
+            raise LadError(
+                f"There is no secure connection to {address}; check that it runs, and set the certificates "
+                "under distributed.comm.tls in Dask's configuration."
+            ) from None
+        if isinstance(error, OSError | ValueError):
+            raise LadError(
+                f"No Dask scheduler answers at {address}; check the address, and that it runs."
+            ) from None
+        raise LadError(
+            f"The Dask scheduler at {address} does not understand this client ({error}); "
+            f"install distributed {distributed.__version__} on it and on its workers."
+        ) from None
 
 
 def run_on_dask(jobs: Sequence[int], prepare: Prepare, address: str) -> Finished:
     """Through Dask's own client, because joblib's backend can wait for ever once a worker is lost."""
-    try:
-        from distributed import Client, KilledWorker, wait
-    except ImportError:
-        raise LadError("A scheduler needs Dask; install LAD Lab with its 'dask' extra.") from None
-    try:
-        client = Client(address, timeout=10)
-    except (OSError, ValueError):
-        raise LadError(
-            f"No Dask scheduler answers at {address}; check the address, and that it runs."
-        ) from None
+    client = _connect(address)
+    from distributed import KilledWorker, wait
+
     unsent, running = iter(jobs), dict[Any, int]()
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # data inside a task survives a lost worker

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
-from streamlit.dataframe_util import convert_anything_to_arrow_bytes
 
 from lad_core.identity import identity
 from lad_core.reporting.images import Chart, chart_image, chart_spec
@@ -14,9 +14,9 @@ from pages.ui.layout import download_row
 
 @st.cache_resource(max_entries=300, show_spinner=False)
 def _specs(key: str, _build: Callable[[], Chart]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The spec, and the same with its data already in the form that goes to the browser."""
+    """The spec, and the same with its data as tables, which go to the browser faster."""
     spec = chart_spec(_build())
-    data = {name: convert_anything_to_arrow_bytes(rows) for name, rows in spec.get("datasets", {}).items()}
+    data = {name: pd.DataFrame(rows) for name, rows in spec.get("datasets", {}).items()}
     return spec, spec | {"datasets": data}
 
 
