@@ -146,7 +146,7 @@ DETECTORS = Registry(
             Component(
                 f"pyod:{name}",
                 f"pyod {name}",
-                f"pyod's {name}. {PYOD_UNLISTED.get(name, '')}".strip(),
+                PYOD_UNLISTED.get(name, "From the pyod library, with its parameters and defaults."),
                 f"lad_core.detectors.from_pyod:pyod.{name}",
                 settings.PyodParams,
                 ("pyod", "unlisted") if name in PYOD_UNLISTED else ("pyod",),
