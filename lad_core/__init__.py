@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lad_core.compiled import find_cache_folder
 from lad_core.errors import LadError
 
 if TYPE_CHECKING:
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from lad_core.kept.learner import open_learner
 
 __all__ = ["LadError", "open_learner", "open_run", "run", "scenario"]
+
+find_cache_folder()
 
 
 def __getattr__(name: str) -> Any:

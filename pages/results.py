@@ -108,7 +108,7 @@ def verdict_panel(results: Results, verdict: Verdict) -> None:
         with st.container(horizontal=True):
             if verdict.wants_seeds or not results.unfinished:
                 next_steps(results.run, verdict)
-            keepable = verdict.kind != "no-signal" and results.run.experiment.use == "experiment"
+            keepable = results.run.experiment.use == "experiment"
             if verdict.pick and keepable and st.button("Keep this learner", icon=":material/bookmark_add:"):
                 from pages.ui.shelf_view import keep  # with numba, which reading results does without
 

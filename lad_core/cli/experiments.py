@@ -85,7 +85,9 @@ def export(folder: Path, detector: str | None, strategy: str | None, seed: int |
     keep_inputs(out, *results.run.sources.get("files", []))
     task = exporting.chosen(results, detector, strategy, seed)
     learner = exporting.export(results, task)
-    echo_notes(results.generated, Rebuilt(results.run, task).caveat)
+    verdict = judge(results)
+    doubt = f"{verdict.headline}." if verdict.kind == "no-signal" else None
+    echo_notes(results.generated, doubt, Rebuilt(results.run, task).caveat)
     out.parent.mkdir(parents=True, exist_ok=True)
     with update_lock(out):
         learner.save(out)

@@ -1,13 +1,14 @@
 """A learner of rows in no time, going on from the test of forgetting: each new file is its next step."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lad_core import limits
 from lad_core.alarms import FEWEST_TO_LEARN, TROUBLE
+from lad_core.compact import Encoded
 from lad_core.kept.arrivals import FAULT, NO_ROWS, NORMAL, VOUCHED, Rows
 from lad_core.kept.explaining import causes
 from lad_core.learner import Learner, Period
@@ -147,7 +148,7 @@ class InBatches:
         return len(self.names) - 1
 
 
-def router_of(concepts: list[np.ndarray], sizes: list[int]) -> Router:
+def router_of(concepts: Sequence[Encoded], sizes: list[int]) -> Router:
     """It keeps no more rows than it uses."""
     each = min(max(POOLED_ROWS // len(concepts), FEWEST_POOLED), SAMPLE_ROWS)
     return Router([rows[:each].copy() for rows in concepts], sizes)

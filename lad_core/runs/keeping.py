@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from joblib import cpu_count
 
-from lad_core.arrays import read_only
+from lad_core.compact import joined, picked
 from lad_core.detectors.choice import split_lookback
 from lad_core.kept.about import About, Columns, Promise
 from lad_core.kept.answering import MOST_CHUNK_ROWS, Watcher
@@ -113,10 +113,9 @@ def _with_every_normal_row(rebuilt: Rebuilt) -> Feed:
     feed, stored = rebuilt.feed, rebuilt.scenario
     anomalous, concepts = stored.roles["anomalous"].to_numpy(), []
     for number, concept in enumerate(feed.scenario.concepts):
-        normal = concept.train[~anomalous[stored.positions(number, train=True)]]
-        concepts.append(
-            replace(concept, train=read_only(np.vstack([normal, concept.test[~concept.anomalous]])))
-        )
+        train = picked(concept.train, np.flatnonzero(~anomalous[stored.positions(number, train=True)]))
+        test = picked(concept.test, np.flatnonzero(~concept.anomalous))
+        concepts.append(replace(concept, train=joined([train, test])))
     sequence = list(dict.fromkeys([*reversed(feed.scenario.sequence), *range(len(concepts))]))[::-1]
     visits = [np.arange(len(concepts[number].train)) for number in sequence]
     return replace(feed, scenario=replace(feed.scenario, concepts=concepts, sequence=sequence, visits=visits))

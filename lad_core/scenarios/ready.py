@@ -82,7 +82,7 @@ def arranged(ready: Scenario, spec: ScenarioSpec, seed: int) -> Scenario:
         return ready
     concept, anomalous = (ready.roles[name].to_numpy() for name in ("concept", "anomalous"))
     normal = [np.flatnonzero((concept == each) & ~anomalous) for each in range(len(ready.names))]
-    points = Encoder.fit(ready.values[ready.roles["train"]], "standard").transform(ready.values)
+    points = Encoder.fit(ready.values[ready.roles["train"]], "standard").compact(ready.values)
     order, notes = learning_order(spec.order, normal, points, seed), list(ready.notes)
     if ready.sequence != list(range(len(order))):  # cycles on top of its own would multiply them
         if spec.arrangement().keys() & {"sequence", "cycles"}:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lad_core.compact import CompactRows
 from lad_core.errors import BadValue
 from lad_core.scenarios.scenario import check_size
 from lad_core.scenarios.spec import Order, ScenarioSpec
@@ -10,7 +11,7 @@ FEWEST_PER_VISIT = 200
 
 
 def learning_order(
-    order: Order | list[int], normal: list[np.ndarray], points: np.ndarray, seed: int
+    order: Order | list[int], normal: list[np.ndarray], points: CompactRows, seed: int
 ) -> list[int]:
     """`normal` has each concept's normal rows, as positions in `points`."""
     found = list(range(len(normal)))
@@ -24,7 +25,7 @@ def learning_order(
     if order in ("largest-first", "smallest-first"):
         return sorted(found, key=lambda c: len(normal[c]), reverse=order == "largest-first")
     if order in ("gradual", "abrupt"):
-        centres = np.array([points[rows].mean(axis=0) for rows in normal], np.float64)
+        centres = np.array([points.of(rows).mean() for rows in normal], np.float64)
         distances = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
         choose = min if order == "gradual" else max
         chain = [0]
