@@ -58,7 +58,7 @@ class Router:
     @cached_property
     def _pool(self) -> "Pool":
         each = max(POOLED_ROWS // len(self.samples), FEWEST_POOLED)
-        return Pool([sample[:each] for sample in self.samples])
+        return Pool([_distinct(sample)[:each] for sample in self.samples])
 
 
 class Pool:
@@ -103,6 +103,12 @@ class Pool:
     def _nearest(self, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         found = self._index.search(points, min(count, len(self._concepts)), lambda *pair: np.stack(pair, 1))
         return found[:, 0], found[:, 1].astype(int)
+
+
+def _distinct(rows: np.ndarray) -> np.ndarray:
+    """In their order. Beside copies of a row, every new row would look lonely, and its vote not count."""
+    as_bytes = np.ascontiguousarray(rows + 0.0).view(f"V{8 * rows.shape[1]}").ravel()  # + 0.0 mends -0.0
+    return rows[np.sort(np.unique(as_bytes, return_index=True)[1])]
 
 
 def _shares(values: np.ndarray) -> np.ndarray:
