@@ -39,8 +39,8 @@ def learn(shelved: Shelved, version: str, path: Path, review: Review, marks: pd.
     with showing_errors(), st.spinner("Learning…"):
         tally = shelved.learn(path, version, review.marks(marks))
         st.session_state["score-news"] = (
-            f"It has gone through {path.name}: {count(tally.rows, 'row')}, {tally.flagged:,} flagged, "
-            f"{tally.learned:,} learned."
+            f"It has gone through {path.name}: of {count(tally.rows, 'row')} it flagged {tally.flagged:,}; "
+            f"it {tally.outcome}."
         )
         st.session_state["files-learned"] = st.session_state.get("files-learned", 0) + 1
         st.rerun()
@@ -69,7 +69,7 @@ def alarms(review: Review, place: str) -> pd.Series:
     edited = st.data_editor(
         table.assign(Mark=pd.Series(None, table.index, "str")),
         hide_index=True,
-        height=min(38 + 35 * len(table), 318),
+        height="content" if len(table) <= 8 else 318,
         disabled=list(table),
         placeholder="–",
         column_config={
@@ -96,8 +96,14 @@ def show(shelved: Shelved, path: Path) -> None:
         st.download_button(
             "Scores (CSV)", scores, "scores.csv", on_click="ignore", icon=":material/download:"
         )
-        nothing_new = tally.rows == tally.seen + tally.empty
-        wanted = st.button("Learn this file", type="primary", icon=":material/school:", disabled=nothing_new)
+        st.button(
+            "Learn this file",
+            type="primary",
+            icon=":material/school:",
+            disabled=tally.rows == tally.seen + tally.empty,
+            on_click=partial(st.session_state.update, {"to-learn": version}),  # the version that was on show
+        )
+    looked_at = st.session_state.pop("to-learn", None)
     notes = st.container()
     with notes:
         for note in tally.notes:
@@ -111,9 +117,9 @@ def show(shelved: Shelved, path: Path) -> None:
     if len(review.concepts):
         with st.card("Concepts", icon=":material/category:", height="content"):
             st.dataframe(review.concepts, hide_index=True, alt="Concepts")
-    if wanted:
+    if looked_at:
         with notes:
-            learn(shelved, version, path, review, marks)
+            learn(shelved, looked_at, path, review, marks)
 
 
 header("Score new data", "Keep a learner, see what it makes of each new file, and let it go on learning.")

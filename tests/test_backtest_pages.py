@@ -195,4 +195,4 @@ def test_a_stream_is_a_run_like_any_other_but_scores_no_file(timed):
     app = visit("results")
     assert (charts_of(app), "Faults caught" in figures(app)) == (1, True)
     assert "Compare with the usual candidates" not in labels(app.button)
-    assert "This run is a stream" in text_of(visit("score"))
+    assert "there is none yet" in text_of(visit("score"))

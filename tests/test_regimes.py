@@ -8,7 +8,8 @@ import pytest
 from lad_core.learner import Learner
 from lad_core.protocols.lifelong import Feed, evaluate, stream_order
 from lad_core.scenarios.scenario import Concept, EncodedScenario
-from lad_core.strategies.batch import Scores
+from lad_core.strategies.batch import Batch, Scores
+from lad_core.strategies.routing import Router
 
 
 def numbered(sizes, sequence=None):
@@ -87,3 +88,12 @@ def test_a_later_concept_changes_no_earlier_cell(regime_rows, sequence):
         return [[step.cells[c] for c in sequence[: i + 1]] for i, step in enumerate(steps[:-1])]
 
     assert earlier_cells(scenario) == earlier_cells(replace(scenario, concepts=concepts))
+
+
+def test_copies_of_rows_do_not_silence_the_vote():
+    rng = np.random.default_rng(0)
+    samples = [rng.permutation(np.repeat(rng.normal(centre, 1, (25, 3)), 20, axis=0)) for centre in (0, 8)]
+    truth = rng.integers(2, size=400)
+    route = Router(samples, [500, 500]).route(Batch(rng.normal(8 * truth[:, None], 1, (400, 3))))
+    own = route.weights[np.arange(400), truth] / route.weights.sum(axis=1)
+    assert (np.array_equal(route.chosen, truth), own.mean() > 0.95) == (True, True)

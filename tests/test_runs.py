@@ -62,7 +62,7 @@ def test_a_killed_worker_keeps_its_results_and_resumes_to_the_same_numbers(slow)
     wait_for(lambda: finished(run))
     family = family_of(run)
     family[0].kill()
-    wait_for(lambda: all_gone(family))
+    wait_for(lambda: all_gone(family) and not run.is_active())  # its last thread may still hold the lock
     kept = finished(run)
     assert run.status().state == "interrupted"
     assert 0 < len(Results(run).tasks) < 14

@@ -73,7 +73,7 @@ def score(source: Path, new: Path, learn: bool, explain: bool, out: Path, **give
         if learn and learner.about != tally.about:  # last, so that no row is learned whose score was lost
             learner.save(source)
     done = [f"Flagged {tally.flagged:,} of {tally.rows:,} rows"]
-    done += [f"learned {tally.learned:,}"] * learn + [f"wrote {out}"] * (out != STANDARD)
+    done += [tally.outcome] * learn + [f"wrote {out}"] * (out != STANDARD)
     click.echo("; ".join(done), err=out == STANDARD)
 
 
@@ -128,7 +128,7 @@ def _output(out: Path, live: bool) -> Iterator[IO[bytes]]:
 
 def _lines(learner: KeptLearner, options: ReadOptions) -> Iterator[Arrivals]:
     for raw in Lines(standard_input(options.encoding), options).blocks(MOST_WAITING):
-        yield learner.arrivals(NAME, raw, options)
+        yield learner.arrivals([(NAME, raw)], options)
 
 
 def _saver(learner: KeptLearner, path: Path) -> Callable[[Tally], None]:

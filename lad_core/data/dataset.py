@@ -16,10 +16,10 @@ from lad_core.data.fills import fill_findings
 from lad_core.data.generated import offline_table
 from lad_core.data.health import Finding, check_health, left_out_findings, value_findings
 from lad_core.data.inject import inject_anomalies
-from lad_core.data.labels import EMPTY
+from lad_core.data.labels import EMPTY, classes_of
 from lad_core.data.mark import GENERATED_ANOMALIES, MARK, what_is_generated
 from lad_core.data.roles import find_time, ready_columns, resolve_roles
-from lad_core.data.spec import DataSpec
+from lad_core.data.spec import Conventions, DataSpec
 from lad_core.errors import LadError
 from lad_core.files import checksum, digest
 from lad_core.phrases import count, quote
@@ -50,6 +50,7 @@ class Dataset:
     regime: str | None  # the column that names the true regimes
     utc: set[str]  # the time columns that are known to be in UTC
     time_notes: list[str]  # how the time and the series were chosen; also among the findings
+    conventions: Conventions
 
     @property
     def has_anomalies(self) -> bool:
@@ -156,6 +157,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         generated.append(
             f"{GENERATED_ANOMALIES}: {count(injected, 'row')}, made by damaging copies of normal rows."
         )
+    normal = classes_of(frame[label][~anomalous]).unique().tolist() if label else []
     dataset = Dataset(
         name=source_name(spec),
         frame=frame,
@@ -175,6 +177,7 @@ def make_dataset(table: Table, spec: DataSpec) -> Dataset:
         regime=roles.regime,
         utc=table.utc,
         time_notes=roles.notes,
+        conventions=Conventions(label=label, normal=normal, day_first=table.day_first.get(roles.time or "")),
     )
     dataset.findings += fill_findings(frame[features], dataset.origin)
     return dataset

@@ -10,6 +10,7 @@ import pandas as pd
 from lad_core.data.clock import clock_of, time_order, time_values
 from lad_core.data.dataset import Dataset
 from lad_core.data.roles import Use
+from lad_core.data.spec import Conventions
 from lad_core.errors import LadError
 from lad_core.phrases import count, quote
 from lad_core.reading.kinds import as_category
@@ -36,6 +37,7 @@ class Series:
     time_column: str | None = None  # their names in the source, to find them in later files
     series_column: str | None = None
     use: Use = "experiment"  # or it is a stream, of rows or of events
+    conventions: Conventions | None = None
 
     def parts(self) -> list[tuple[str, slice]]:
         """Each series' name and rows."""
@@ -78,7 +80,8 @@ def make_series(dataset: Dataset) -> Series:
         roles["regime"] = as_category(source.column(dataset.regime, order))
     values = pd.DataFrame({name: source.column(name, order) for name in features}, copy=False)
     notes = dataset.time_notes + _order_notes(dataset, roles, order, timeless)
-    return Series(values, roles, clock, zone, notes, dataset.generated, dataset.time, dataset.series)
+    about = notes, dataset.generated, dataset.time, dataset.series
+    return Series(values, roles, clock, zone, *about, conventions=dataset.conventions)
 
 
 class _Source:

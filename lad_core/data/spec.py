@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from lad_core.errors import LadError
+from lad_core.params import Params
 from lad_core.reading.options import ReadOptions
 
 ClassValue = bool | int | float | str
@@ -54,3 +55,11 @@ class DataSpec(ReadOptions):
         """With only the keys that the table as read depends on."""
         kept = ("files", "dataset", "scenario", *ReadOptions.model_fields)
         return DataSpec().model_copy(update={key: getattr(self, key) for key in kept})
+
+
+class Conventions(Params):
+    """What the data as a whole showed, and a few later rows may not."""
+
+    label: str | None = None
+    normal: list[str] = []  # noqa: RUF012  # its classes
+    day_first: bool | None = None  # of the time

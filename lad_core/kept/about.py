@@ -4,7 +4,6 @@ from typing import Literal
 
 import pandas as pd
 
-from lad_core.data.spec import ClassValue
 from lad_core.params import Params
 from lad_core.registry import Choice
 from lad_core.strategies.scaling import ModelScaling
@@ -27,6 +26,7 @@ class Update(Params):
     rows: int
     flagged: int
     learned: int
+    digests: list[str]  # of its blocks of rows, to know them again
 
 
 class Columns(Params):
@@ -34,9 +34,10 @@ class Columns(Params):
 
     time: str | None = None
     series: str | None = None
-    label: int | str | None = None
-    normal: list[ClassValue] | None = None
-    anomalous: list[ClassValue] | None = None
+    label: str | None = None
+    normal: list[str] | None = None  # its classes; else those that are evidently normal
+    anomalous: list[str] | None = None  # if given, all others are normal
+    day_first: bool | None = None
     clock: Literal["dates", "steps", "rows"] = "rows"
     zone: str | None = None
 

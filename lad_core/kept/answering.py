@@ -1,25 +1,24 @@
 """One input, answered block by block: an output row for each of its rows, in their order."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from lad_core.alarms import FEWEST_TO_LEARN
 from lad_core.data.clock import time_order
 from lad_core.kept.about import About
 from lad_core.kept.arrivals import Arrivals, Rows
-from lad_core.kept.in_batches import InBatches
-from lad_core.kept.in_time import InTime, digests
+from lad_core.kept.end import Repeats
+from lad_core.kept.in_time import InTime
+from lad_core.kept.sorting import Sorter, Watcher
 from lad_core.kept.tally import Tally
-from lad_core.phrases import quote
 from lad_core.protocols.backtest import Judged
 from lad_core.reading.stacking import distinct
 
-Watcher = InTime | InBatches
 CHUNK_CELLS, MOST_CHUNK_ROWS = 2**22, 20_000  # of features at a time
-SAMPLE_ROWS = 200
+MOST_DIGESTS = 20
 
 
 class Answering:
@@ -34,15 +33,16 @@ class Answering:
         tell: Callable[[str], None],
     ) -> None:
         self._about, self._learning, self._explain = about, learning, explain
-        self._watchers = watchers if learning else dict(watchers)
         self._frozen: dict[str, Watcher] = {}
+        self._carried: pd.Index | None = None
         # As they were before this input, whose own rows may well repeat each other.
-        self._ends = {
-            name: (each.last_time, Counter(each.last_rows))
-            for name, each in watchers.items()
-            if isinstance(each, InTime)
+        self._repeats = {
+            name: Repeats(each.end) for name, each in watchers.items() if isinstance(each, InTime)
         }
+        self._digests = {digest for update in about.updates for digest in update.digests}
         self.tally = Tally(about, tell)
+        self._watchers = watchers if learning else dict(watchers)
+        self._sorter = Sorter(self._watchers, about.columns.clock == "dates", self.tally.tell)
 
     def answer(self, arrivals: Arrivals, marks: np.ndarray | None = None) -> pd.DataFrame:
         """All that is known of each row. `marks` are a user's, and go before the file's labels."""
@@ -52,47 +52,40 @@ class Answering:
         known = known if marks is None else np.where(np.isnan(marks), known, marks)
         parts = [
             part
-            for name, rows in self._by_series(arrivals)
+            for name, rows in self._sorter.by_series(arrivals)
             for part in self._series(name, arrivals, rows, known)
         ]
-        none = {"score": np.nan, "flag": False, "concept": "", "unknown": 0, "threshold": np.nan}
+        none = {
+            "score": np.nan,
+            "flag": False,
+            "concept": "",
+            "unknown": 0,
+            "threshold": np.nan,
+            "seen": False,
+        }
         judged = pd.concat(parts) if parts else pd.DataFrame(none, index=[])
-        judged = judged.reindex(range(len(arrivals))).fillna(none | {"seen": False})
-        judged = judged.astype({name: int for name in ("flag", "unknown", "seen") if name in judged})
+        judged = judged.reindex(range(len(arrivals))).fillna(none)
+        judged = judged.astype(dict.fromkeys(("flag", "unknown", "seen"), int))
         judged.insert(0, "row", self.tally.rows + 1 + np.arange(len(judged)))
         self.tally.add(judged, arrivals)
+        if self._learning and len(arrivals) >= FEWEST_TO_LEARN and len(self.tally.digests) < MOST_DIGESTS:
+            self.tally.digests.append(arrivals.digest)
         return judged
 
     def as_output(self, judged: pd.DataFrame, arrivals: Arrivals) -> pd.DataFrame:
         """The columns for a user, and after them those of the file that are no features."""
-        own = ["row", "score", "flag", "concept", "unknown", "threshold"]
-        own += ["seen"] * self._about.backtested + ["causes"] * self._explain
-        table = pd.concat([judged.reindex(columns=own).fillna({"seen": 0}), arrivals.carried], axis=1)
+        own = ["row", "score", "flag", "concept", "unknown", "threshold", "seen"] + ["causes"] * self._explain
+        self._carried = arrivals.carried.columns if self._carried is None else self._carried
+        table = pd.concat(
+            [judged.reindex(columns=own), arrivals.carried.reindex(columns=self._carried)], axis=1
+        )
         return table.set_axis(distinct(table.columns), axis=1)
 
     def finish(self) -> None:
         if self._learning:
             self.tally.learned += sum(watcher.finish() for watcher in self._watchers.values())
+            self.tally.waiting = sum(len(watcher.unfinished) for watcher in self._watchers.values())
         self.tally.finish()
-
-    def _by_series(self, arrivals: Arrivals) -> Iterator[tuple[str, np.ndarray]]:
-        filled = np.flatnonzero(~arrivals.empty)
-        if "" in self._watchers:
-            yield from [("", filled)] if len(filled) else []
-            return
-        names = arrivals.series().iloc[filled]
-        for name, places in names.groupby(names.to_numpy(), sort=False).indices.items():
-            if name not in self._watchers:
-                self._add_series(name, arrivals.features.iloc[filled[places[:SAMPLE_ROWS]]])
-            yield name, filled[places]
-
-    def _add_series(self, name: str, first_rows: pd.DataFrame) -> None:
-        known = {other: each for other, each in self._watchers.items() if isinstance(each, InTime)}
-        like = min(known, key=lambda n: known[n].unlikeness(known[n].learner.encoder.transform(first_rows)))
-        self._watchers[name] = known[like].for_another_series()
-        self.tally.tell(
-            f"{quote(name)} is a new series, and goes on from the one most like it, {quote(like)}."
-        )
 
     def _series(
         self, name: str, arrivals: Arrivals, rows: np.ndarray, marks: np.ndarray
@@ -111,7 +104,7 @@ class Answering:
             new = Rows(encoder.transform(features, gaps=gaps), times[start : start + size], marks[places])
             unknown = pd.DataFrame(encoder.unknown(features))
             self.tally.unknown.update(unknown.sum().to_dict())
-            seen = self._seen(name, new)
+            seen = self._seen(name, new) | self._is_known(arrivals)
             for is_old in (True, False):
                 if (own := seen == is_old).any():
                     judged = self._judge(name, new[own], is_old)
@@ -127,8 +120,7 @@ class Answering:
     def _times(self, name: str, watcher: InTime, arrivals: Arrivals, rows: np.ndarray) -> np.ndarray:
         latest = self._frozen.get(name, watcher)
         assert isinstance(latest, InTime)
-        last = max(latest.last_time, latest.before)
-        last = last if np.isfinite(last) else watcher.origin
+        last = latest.end.time if np.isfinite(latest.end.time) else watcher.origin
         times = arrivals.times(rows, last)
         if times is None:
             if self._about.columns.time:
@@ -143,20 +135,22 @@ class Answering:
         watcher = self._watchers[name]
         if not isinstance(watcher, InTime):
             return np.zeros(len(new), bool)
-        seen = new.times < watcher.last_time
-        end, known = self._ends.get(name, (-np.inf, Counter()))
-        tied = np.flatnonzero(new.times == end)
-        for place, digest in zip(tied, digests(new.encoded[tied]), strict=True):
-            seen[place] |= known[digest] > 0
-            known[digest] -= 1
+        seen = new.times < watcher.end.time
+        seen |= self._repeats[name].among(new) if name in self._repeats else False
+        if seen.any():
+            self.tally.passed = watcher.end.time
         return seen
+
+    def _is_known(self, arrivals: Arrivals) -> bool:
+        """Rows that no time tells apart are still known again as a whole."""
+        return len(arrivals) >= FEWEST_TO_LEARN and bool(self._digests) and arrivals.digest in self._digests
 
     def _judge(self, name: str, rows: Rows, seen: bool) -> Judged:
         watcher = self._watchers[name]
         if seen:
-            assert isinstance(watcher, InTime)
-            self.tally.latest_known = watcher.last_time
-            parts = replace(watcher.frozen(-np.inf), before=np.inf).score(rows, self._explain)
+            twin = watcher.frozen(-np.inf)
+            twin = replace(twin, before=np.inf) if isinstance(twin, InTime) else twin  # as after a gap
+            parts = twin.score(rows, self._explain)
         elif self._learning:
             parts = watcher.learn(rows, self._explain)
         else:

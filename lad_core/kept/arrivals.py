@@ -1,5 +1,6 @@
 """New rows as a file has them, taken apart into features, times, series, labels and what is just carried."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lad_core.data.clock import is_time_of_day, time_values
-from lad_core.data.labels import EMPTY, class_name, classes_of, evident_normal, guess_label
+from lad_core.data.labels import EMPTY, classes_of, evident_normal
 from lad_core.data.series import UNNAMED
 from lad_core.encoding import Encoder
 from lad_core.errors import LadError
@@ -18,7 +19,6 @@ from lad_core.reading.numbers import ALSO_NAMES
 from lad_core.reading.options import Kind, ReadOptions
 from lad_core.reading.raw import RawTable
 from lad_core.reading.stacking import line_up
-from lad_core.reading.table import Table
 from lad_core.reading.times import DAY, as_seconds, parse_times, times_from_numbers
 
 # What may be known of a row. Without a label or a mark it is NaN.
@@ -52,17 +52,20 @@ class Arrivals:
     """Columns are matched by name in any letter case, and read as the kind that they had in training."""
 
     def __init__(
-        self, name: str, raw: RawTable, encoder: Encoder, roles: Columns, options: ReadOptions
+        self, tables: list[tuple[str, RawTable]], encoder: Encoder, roles: Columns, options: ReadOptions
     ) -> None:
-        [part] = line_up([(name, raw)])
-        self.name, self.notes, self._frame, self._roles = name, raw.notes, part.raw.frame, roles
-        self._converter = Converter(options, self.notes, set(), raw.reading.decimal)
-        found = {code.column: self._find(code.column) for code in encoder.codes}
-        encoder.require_columns(pd.DataFrame(columns=[column for column in found if found[column]]))
-        self.features = pd.DataFrame(
-            {code.column: self._feature(found[code.column], code.levels) for code in encoder.codes},
-            copy=False,
-        )
+        parts = line_up(tables)
+        for part in parts:
+            present = [code.column for code in encoder.codes if _find(part.raw.frame, code.column)]
+            encoder.require_columns(pd.DataFrame(columns=present))
+        self._frame = pd.concat([part.raw.frame for part in parts], ignore_index=True)
+        self._roles, self.notes = roles, [note for part in parts for note in part.raw.notes]
+        self._converter = Converter(options, self.notes, set(), parts[0].raw.reading.decimal)
+        codes, names = pd.factorize(pd.Series([part.name for part in parts]))
+        self.files = pd.Categorical.from_codes(np.repeat(codes, [len(p.raw.frame) for p in parts]), names)
+        found = {code.column: _find(self._frame, code.column) for code in encoder.codes}
+        features = {code.column: self._feature(found[code.column], code.levels) for code in encoder.codes}
+        self.features = pd.DataFrame(features, copy=False)
         self.carried = self._frame.drop(columns=list(found.values()))
 
     def __len__(self) -> int:
@@ -74,10 +77,19 @@ class Arrivals:
         empty = self.features.isna().all(axis=1).to_numpy()
         return empty if self._time is None else empty & self._time.isna().to_numpy()
 
-    def series(self) -> pd.Series:
-        if column := self._find(self._roles.series):
-            return as_category(self._frame[column]).astype("str").fillna(UNNAMED)
-        return pd.Series(self.name, self._frame.index)
+    @cached_property
+    def digest(self) -> str:
+        """Of what a learner goes by."""
+        table = self.features if self._time is None else pd.concat([self.features, self._time], axis=1)
+        numbers = table.astype(dict.fromkeys(table.select_dtypes("number"), float))
+        return hashlib.sha256(
+            pd.util.hash_pandas_object(numbers, index=False).to_numpy().tobytes()
+        ).hexdigest()[:12]
+
+    def series(self) -> pd.Series | None:
+        """None where no column names it."""
+        column = _find(self._frame, self._roles.series)
+        return as_category(self._frame[column]).astype("str").fillna(UNNAMED) if column else None
 
     def times(self, rows: np.ndarray, last: float) -> np.ndarray | None:
         """Those of one series' rows. Where a file could mean several times, it means those nearest `last`."""
@@ -86,7 +98,7 @@ class Arrivals:
         column = self._time.iloc[rows]
         if kind_of(column) == "category":
             column = self._dates(column, last)
-        elif kind_of(column) == "number" and self._roles.clock == "dates":
+        elif kind_of(column) == "number" and self._roles.clock == "dates" and column.max() > 1000:
             column = times_from_numbers(column)
         if not column.count() or (kind_of(column) == "time") != (self._roles.clock == "dates"):
             held = "dates" if self._roles.clock == "dates" else "step numbers"
@@ -102,42 +114,21 @@ class Arrivals:
     @cached_property
     def labels(self) -> np.ndarray:
         """A file need not have every class, nor any label."""
-        roles, labels = self._roles, np.full(len(self), np.nan)
-        name = self._label_column()
+        roles, name = self._roles, _find(self._frame, self._roles.label)
         with suppress(LadError):  # too many values for a label
-            classes = classes_of(self._typed(name) if name else pd.Series(labels))
-            present = list(classes.cat.categories)
-            if roles.normal is not None:
-                normal = list(map(class_name, roles.normal))
-            elif roles.anomalous is not None:
-                normal = [each for each in present if each not in (*map(class_name, roles.anomalous), EMPTY)]
-            else:
-                normal = evident_normal(classes) or []
-            if name and (normal or roles.anomalous or set(present) <= {"1", EMPTY}):
-                labels = np.select([classes.isin(normal), classes != EMPTY], [NORMAL, FAULT], np.nan)
-        return labels
-
-    def _label_column(self) -> str | None:
-        label = self._roles.label
-        if isinstance(label, str):
-            return self._find(label)
-        if label is not None:
-            return next(
-                (name for name in self._frame.columns[label : label + 1] if name in self.carried), None
-            )
-        few = [name for name, column in self.carried.head(1000).items() if column.nunique() <= 100]
-        return guess_label(Table(pd.DataFrame({name: self._typed(name) for name in few}), []))
-
-    def _find(self, wanted: str | None) -> str | None:
-        if wanted is None or wanted in self._frame:
-            return wanted
-        return next((name for name in self._frame if name.casefold() == wanted.casefold()), None)
+            if name:
+                classes = classes_of(self._typed(name))
+                normal = classes.isin(roles.normal or evident_normal(classes) or [])
+                if roles.anomalous:
+                    normal = ~classes.isin([*roles.anomalous, EMPTY])
+                return np.select([normal, classes != EMPTY], [NORMAL, FAULT], np.nan)
+        return np.full(len(self), np.nan)
 
     def _typed(self, name: str | None, kind: Kind | None = None) -> pd.Series:
         try:
             return self._converter.convert(self._frame[name], kind)
         except LadError as error:
-            raise LadError(f"{self.name}: {error}") from None
+            raise LadError(f"{self.files[0]}: {error}") from None
 
     def _feature(self, name: str | None, levels: list[str] | None) -> pd.Series:
         if levels is None:
@@ -148,7 +139,7 @@ class Arrivals:
 
     @cached_property
     def _time(self) -> pd.Series | None:
-        name = self._find(self._roles.time)
+        name = _find(self._frame, self._roles.time)
         return self._typed(name) if name else None
 
     @cached_property
@@ -162,7 +153,15 @@ class Arrivals:
         column = column.cat.remove_unused_categories()
         text = pd.Series(column.cat.categories)
         times, guessed_day_first = parse_times(text, self._converter.options.day_first)
-        if guessed_day_first is not None:
+        if guessed_day_first is not None and self._roles.day_first is not None:
+            times, _ = parse_times(text, self._roles.day_first)
+        elif guessed_day_first is not None:
             other, _ = parse_times(text, not guessed_day_first)
             times = min(times, other, key=lambda each: np.nanmean(np.abs(as_seconds(each) - last)))
         return times.reindex(column.cat.codes).rename(column.name)
+
+
+def _find(frame: pd.DataFrame, wanted: str | None) -> str | None:
+    if wanted is None or wanted in frame:
+        return wanted
+    return next((name for name in frame if name.casefold() == wanted.casefold()), None)

@@ -29,5 +29,6 @@ def causes(
         shares = shares_of_columns(score, encoder, rows[peak], usual[nearest])
         first, *others = np.argsort(-shares, kind="stable")[:3]
         named = [first, *(column for column in others if shares[column] >= WORTH_NAMING)]
-        texts[peak] = ", ".join(f"{encoder.codes[c].column} ({shares[c]:.0%})" for c in named if shares[c])
+        parts = [f"{encoder.codes[column].column} ({shares[column]:.0%})" for column in named]
+        texts[peak] = ", ".join(parts) if shares[first] > 0 else "no single column"
     return texts

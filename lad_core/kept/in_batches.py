@@ -1,6 +1,5 @@
 """A learner of rows in no time, going on from the test of forgetting: each new file is its next step."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -22,7 +21,6 @@ from lad_core.strategies.routing import FEWEST_POOLED, POOLED_ROWS, Router
 FEWEST_IN_STEP, MOST_IN_STEP = 100, 5000
 SAMPLE_ROWS = 500
 LEAD_IN = 1000  # earlier rows of the same input, from which a block's first concept is read
-MOST_DIGESTS = 200
 
 
 @dataclass
@@ -33,7 +31,6 @@ class InBatches:
     router: Router  # recognises the concepts, for a strategy that does not
     concept_of_expert: dict[int, int] = field(default_factory=dict)
     unfinished: Rows = NO_ROWS  # too few to learn yet
-    digests: list[str] = field(default_factory=list)  # of the latest steps, so that none is learned twice
     _earlier: np.ndarray | None = field(default=None, init=False)  # the last rows of the present input
 
     def learn(self, new: Rows, explain: bool = False) -> Iterator[Judged]:
@@ -107,15 +104,9 @@ class InBatches:
     def _step(self) -> int:
         """Many flagged rows are a new concept. Else the clearly odd ones are faults, and are left out."""
         step, self.unfinished = self.unfinished, NO_ROWS
-        digest = hashlib.sha256(step.encoded.tobytes()).hexdigest()[:12]
         step = step[step.marks != FAULT]
-        if (
-            digest in self.digests
-            or len(step) < FEWEST_TO_LEARN
-            or not self.learner.strategy.learns_after_history
-        ):
+        if len(step) < FEWEST_TO_LEARN or not self.learner.strategy.learns_after_history:
             return 0
-        self.digests = [*self.digests, digest][-MOST_DIGESTS:]
         rows, scores = step.encoded, self._scores(step.encoded)
         new = scores.flags & ((scores.flags.mean() > TROUBLE) | (step.marks == VOUCHED))
         clearly_odd = scores.values > 2 * scores.thresholds - np.median(scores.values)

@@ -29,11 +29,10 @@ def _detector(target: str, attributes: str) -> Layout:
 LAYOUTS = {
     "series": Layout(
         "kept.in_time:InTime",
-        "learner period origin step longest_step before unfinished last_time last_rows usual",
+        "learner period origin step longest_step before end usual unfinished passing",
     ),
-    "batches": Layout(
-        "kept.in_batches:InBatches", "learner told names router concept_of_expert unfinished digests"
-    ),
+    "batches": Layout("kept.in_batches:InBatches", "learner told names router concept_of_expert unfinished"),
+    "end": Layout("kept.end:End", "time rows"),
     "rows": Layout("kept.arrivals:Rows", "encoded times marks"),
     "learner": Layout("learner:Learner", "encoder strategy context alarms _last_row _waiting _trials"),
     "encoder": Layout("encoding:Encoder", "codes"),

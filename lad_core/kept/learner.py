@@ -11,10 +11,11 @@ from joblib import cpu_count
 
 from lad_core.encoding import Encoder
 from lad_core.kept.about import About, Update
-from lad_core.kept.answering import Answering, Watcher
+from lad_core.kept.answering import Answering
 from lad_core.kept.arrivals import Arrivals
 from lad_core.kept.file import read_learner, write_learner
 from lad_core.kept.models import KeptModels
+from lad_core.kept.sorting import FRAME, Watcher
 from lad_core.kept.tally import Tally
 from lad_core.parallel import using_threads
 from lad_core.reading.formats import read_file
@@ -68,19 +69,28 @@ class KeptLearner:
         if tally.rows == tally.seen + tally.empty:
             return tally.about
         counts = {"rows": tally.rows, "flagged": tally.flagged, "learned": tally.learned}
-        return tally.about.with_update(Update(when=time.time(), source=source, **counts))
+        return tally.about.with_update(
+            Update(when=time.time(), source=source, digests=tally.digests, **counts)
+        )
 
-    def arrivals(self, name: str, raw: RawTable, options: ReadOptions = AUTOMATIC) -> Arrivals:
-        return Arrivals(name, raw, self.encoder, self.about.columns, options)
+    def arrivals(self, tables: list[tuple[str, RawTable]], options: ReadOptions = AUTOMATIC) -> Arrivals:
+        return Arrivals(tables, self.encoder, self.about.columns, options)
 
     def read(self, path: Path, options: ReadOptions = AUTOMATIC) -> Iterator[Arrivals]:
+        """In blocks. An archive's small files come together, so that they are taken in order of time."""
         numbers = frozenset(code.column.casefold() for code in self.encoder.codes if code.levels is None)
-        for name, raw in read_file(path, NewRowOptions(**options.model_dump(), numbers=numbers), path.name):
-            yield self.arrivals(name, raw, options)
+        in_blocks, tables = NewRowOptions(**options.model_dump(), numbers=numbers), []
+        for name, raw in read_file(path, in_blocks, path.name):
+            tables.append((name, raw))
+            if sum(len(each.frame) for _, each in tables) >= in_blocks.block_rows(raw.frame.shape[1] or 1):
+                yield self.arrivals(tables, options)
+                tables = []
+        if tables:
+            yield self.arrivals(tables, options)
 
     def _answer_frame(self, frame: pd.DataFrame, learning: bool, explain: bool) -> pd.DataFrame:
-        arrivals = self.arrivals("table", raw_from_frame(frame))
-        with self.answering(arrivals.name, learning, explain) as answering:
+        arrivals = self.arrivals([(FRAME, raw_from_frame(frame))])
+        with self.answering(FRAME, learning, explain) as answering:
             output = answering.as_output(answering.answer(arrivals), arrivals)
         output.attrs["notes"] = answering.tally.notes
         return output

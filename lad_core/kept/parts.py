@@ -36,13 +36,13 @@ class Packer:
                 return value.item()
             case None | bool() | int() | float() | str():
                 return value
-            case list():
+            case list() if type(value) is list:
                 return [self.pack(item) for item in value]
-            case tuple():
+            case tuple() if type(value) is tuple:
                 return {"tuple": self.pack(list(value))}
             case slice():
                 return {"slice": self.pack([value.start, value.stop])}
-            case dict():
+            case dict() if type(value) is dict:
                 return {"pairs": [self.pack(list(pair)) for pair in value.items()]}
             case np.ndarray() if value.dtype.kind in "biuf":
                 # The order in memory decides the order of sums, and so a score's last digits.

@@ -9,7 +9,7 @@ from uuid import uuid4
 import numpy as np
 
 from lad_core.errors import LadError
-from lad_core.files import checksum, write_bytes
+from lad_core.files import digest, write_bytes
 from lad_core.kept.about import About
 from lad_core.kept.file import read_about, update_lock
 from lad_core.kept.learner import KeptLearner, open_learner
@@ -33,7 +33,8 @@ class Shelved:
 
     @property
     def version(self) -> str:
-        return checksum(self.path)
+        """Of what it has learned, whatever it is called."""
+        return digest([self.folder.name, self.about.model_dump(exclude={"name"})])
 
     @property
     def about(self) -> About:

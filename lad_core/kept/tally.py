@@ -28,7 +28,9 @@ class Tally:
     empty: int = 0
     with_unknown: int = 0
     unknown: Counter[str] = field(default_factory=Counter)  # values, by column
-    latest_known: float = np.nan
+    waiting: int | None = None  # rows, once an input has been learned
+    passed: float | None = None  # the time that some rows were not after
+    digests: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     _latest: np.ndarray = field(default_factory=lambda: np.empty(0))  # flags
 
@@ -64,10 +66,12 @@ class Tally:
         ):
             self._left(f"{self.flagged / judged:.0%} of the rows are flagged")
         self.check_latest()
-        if self.seen:
-            last = self.about.columns.written(self.latest_known)
+        if self.seen and self.passed is None:
+            self.tell(f"It has already learned {count(self.seen, 'row')} of these, and does not do so twice.")
+        elif self.passed is not None:
+            passed = self.about.columns.written(self.passed)
             self.tell(
-                f"In {count(self.seen, 'row')} the time is not after {last}, which the learner has already "
+                f"In {count(self.seen, 'row')} the time is not after {passed}, which the learner has already "
                 "passed. Such rows get today's score, and are not learned."
             )
         if self.empty:
@@ -78,6 +82,16 @@ class Tally:
                 f"In {count(self.with_unknown, 'row')} a value is unknown, in {columns}: it is missing and "
                 "was filled in, or it is a category that was rare or absent in training."
             )
+
+    @property
+    def outcome(self) -> str:
+        """What learning the input came to."""
+        learned = f"learned {self.learned:,}"
+        if self.waiting:
+            return f"{learned}, and {self.waiting:,} wait for more"
+        if self.learned or self.about.backtested or self.rows == self.seen + self.empty:
+            return learned
+        return f"{learned}, as they hold no new concept"
 
     @property
     def _promised(self) -> float:

@@ -32,6 +32,12 @@ def with_context(scenario: Scenario, series: Series, context: Context) -> Encode
     return scenario.encoded(features)
 
 
+def anomaly_in_window(scenario: Scenario, series: Series, rows: int) -> np.ndarray:
+    """For each of the scenario's rows, whether the window of this many that it ends holds an anomaly."""
+    in_window = (series.roles["anomaly"] == 1).rolling(rows, min_periods=1).max().to_numpy() > 0
+    return in_window[_origins(series.roles).get_indexer(_origins(scenario.roles))]
+
+
 def _origins(roles: pd.DataFrame) -> pd.MultiIndex:
     files = roles["file"].astype("str").str.removeprefix(f"{INJECTED} from ")
     return pd.MultiIndex.from_arrays([files, roles["row"]])

@@ -12,7 +12,15 @@ from lad_core.errors import LadError
 from lad_core.phrases import count, listing, quote
 from lad_core.reading import numbers
 from lad_core.reading.options import Kind, ReadOptions
-from lad_core.reading.times import DAY, OFFSET, TIME, as_seconds, parse_times, times_from_numbers
+from lad_core.reading.times import (
+    DAY,
+    OFFSET,
+    TIME,
+    as_seconds,
+    parse_times,
+    puts_day_first,
+    times_from_numbers,
+)
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -51,6 +59,7 @@ class Converter:
     utc: set[str]  # gains the columns whose times are converted to UTC
     decimal: str | None = None  # what the file as a whole shows
     infinite: dict[str, int] = field(default_factory=dict)
+    day_first: dict[str, bool | None] = field(default_factory=dict)
 
     def convert(self, column: pd.Series, wanted: Kind | None) -> pd.Series:
         """Numbers, times or categories. Times in text stay categories until `find_times`."""
@@ -110,6 +119,8 @@ class Converter:
         if not wanted and (rows[unread].sum() >= 0.2 * rows.sum() or _are_codes(column, times)):
             return column
         self._note_unread(column, unread, "a time")
+        some = slice(None, None, len(text) // 1000 + 1)
+        self.day_first[str(column.name)] = puts_day_first(text[some], times[some])
         if text.str.contains(OFFSET).any():
             self.utc.add(str(column.name))
         if guess is not None:

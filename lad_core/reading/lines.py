@@ -33,14 +33,17 @@ class Lines:
     """Call `gather` for each of the first rows, then `table`, and then `typed` for all rows."""
 
     def __init__(self, lines: Iterable[str], options: ReadOptions) -> None:
-        filled = (line for line in lines if line.strip() and not line.startswith("#"))
-        line = next(filled, "")
+        filled = (line for line in lines if line.strip())
+        line = next((line for line in filled if not line.startswith("#")), "")
         self._separator = options.separator or layout.find_separator(line)
         self._options = options
         if line.lstrip('"').startswith("sep="):  # as Excel declares its separator
             line = next(filled, "")
         self._header: Row | None = None
-        self._rows = self._data_rows(chain([line], filled) if line else ())
+        # As in a file, a line that starts with # is a remark only if it is too short for a row.
+        cuts = max(line.count(self._separator), 1)
+        rest = (each for each in filled if not each.startswith("#") or each.count(self._separator) >= cuts)
+        self._rows = self._data_rows(chain([line], rest) if line else ())
         self.gathered: list[Row] = []
 
     def gather(self) -> bool:
@@ -88,8 +91,12 @@ class Lines:
 
         def read() -> None:
             try:
+                starts_with_a_value = False
                 for row in self._rows:
-                    waiting.put(row)
+                    starts_with_a_value |= layout.is_value(row[0])
+                    waiting.put(
+                        [""] * len(row) if starts_with_a_value and layout.TOTAL.fullmatch(row[0]) else row
+                    )
                 waiting.put(None)
             except Exception as error:
                 waiting.put(error)

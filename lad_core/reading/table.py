@@ -59,6 +59,7 @@ class Table:
     not_features: dict[str, str] = field(default_factory=dict)  # column: why, as "it ..."
     added: list[str] = field(default_factory=list)  # the last columns, which are not in the files
     utc: set[str] = field(default_factory=set)  # the time columns that are known to be in UTC
+    day_first: dict[str, bool | None] = field(default_factory=dict)  # how each column of dates was read
     identity: UUID = field(default_factory=uuid4)  # for caches: an `id` can come round again
 
     @cached_property
@@ -126,6 +127,7 @@ def _build(tables: Iterable[tuple[str, RawTable]], options: ReadOptions) -> Tabl
         stacked[name] = converter.find_times(column, kinds.get(name))
     not_features = dict.fromkeys(indexes, "it is the index that pandas stored")
     table = Table(pd.DataFrame(stacked, copy=False), sources, notes, not_features, utc=utc)
+    table.day_first = converter.day_first
     if len(sources) > 1:
         codes = np.repeat(np.arange(len(sources)), [source.rows for source in sources])
         origins = pd.Categorical.from_codes(codes, distinct(source.name for source in sources))

@@ -104,3 +104,10 @@ def as_seconds(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "M":
         column = (column - pd.Timestamp(0).as_unit("s")).dt.total_seconds()
     return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def puts_day_first(text: pd.Series, times: pd.Series) -> bool | None:
+    """Which way these were read; None if they are of a form that leaves no doubt."""
+    first = text.str.extract(r"^(\d\d?)[-/.]\d\d?[-/.]\d", expand=False).astype(float)
+    as_day, as_month = (int((first == part).sum()) for part in (times.dt.day, times.dt.month))
+    return None if as_day == as_month else as_day > as_month

@@ -46,7 +46,7 @@ class Review:
                 limits.check_shape(answering.tally.rows + len(arrivals), arrivals.features.shape[1])
                 judged = answering.answer(arrivals)
                 outputs.append(answering.as_output(judged, arrivals))
-                parts.append(judged.assign(anomaly=arrivals.labels, file=arrivals.name))
+                parts.append(judged.assign(anomaly=arrivals.labels, file=arrivals.files))
                 features.append(arrivals.features)
         judged = pd.concat(parts, ignore_index=True).dropna(subset="score")
         judged = judged.reindex(columns=judged.columns.union(["series", "time"], sort=False))

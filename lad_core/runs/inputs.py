@@ -7,6 +7,7 @@ import pandas as pd
 
 from lad_core.data.roles import Use
 from lad_core.data.series import Series
+from lad_core.data.spec import Conventions
 from lad_core.encoding import Encoder
 from lad_core.params import Params
 from lad_core.scenarios.scenario import Scenario
@@ -24,6 +25,7 @@ class Outline(Params):
     notes: list[str]
     generated: str | None
     model_scaling: ModelScaling | None = None
+    conventions: Conventions | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -37,7 +39,7 @@ class Outline(Params):
             for concept, (start, length) in zip(self.sequence, self.visits, strict=True)
         ]
         encoder = Encoder.from_json(self.encoder)
-        about = self.notes, self.generated, self.model_scaling
+        about = self.notes, self.generated, self.model_scaling, self.conventions
         return Scenario(self.names, values, roles, encoder, self.sequence, visits, *about)
 
 
@@ -53,9 +55,12 @@ class SeriesOutline(Params):
     notes: list[str]
     generated: str | None
     use: Use = "experiment"
+    conventions: Conventions | None = None
 
     def restore(self, values: pd.DataFrame, roles: pd.DataFrame) -> Series:
-        return Series(values, roles, **self.model_dump(exclude={"code", "columns"}))
+        return Series(
+            values, roles, **{name: value for name, value in self if name not in ("code", "columns")}
+        )
 
 
 def outline_of(made: Scenario | Series, code: str | None) -> Outline | SeriesOutline:
@@ -73,4 +78,5 @@ def outline_of(made: Scenario | Series, code: str | None) -> Outline | SeriesOut
         notes=made.notes,
         generated=made.generated,
         model_scaling=made.model_scaling,
+        conventions=made.conventions,
     )

@@ -285,15 +285,15 @@ class Results:
         """A task's learner, to keep. It is promised what the task measured over all seeds."""
         from lad_core.runs.keeping import keep  # with numba
 
+        seeds = self.select(task.detector, task.strategy, protocol=task.protocol)
         if task.protocol == "backtest":
-            means = self.backtest_means().loc[task.detector, task.strategy]
+            means = self.backtest_figures(seeds).mean(numeric_only=True)
             found = means[["false_alarm_rate", "roc_auc"]].dropna().to_dict()
             found |= means[["events", "events_caught"]].dropna().map(round).to_dict()
         else:
-            means = self.summary.set_index(IDENTITY).sort_index().loc[task.detector, task.strategy].mean()
             found = {
-                "false_alarm_rate": means["lifelong_false_alarm_rate"],
-                "roc_auc": means["lifelong_roc_auc"],
+                name: self.lifelong(name, seeds)["lifelong"].mean()
+                for name in ("false_alarm_rate", "roc_auc")
             }
         promise = Promise(**{"false_alarm_rate": self.run.experiment.false_alarm_rate} | found)
         return keep(Rebuilt(self.run, task), promise, self.generated, test_rows_too)

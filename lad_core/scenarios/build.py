@@ -43,7 +43,8 @@ def build_scenario(
     names = [pairing.pairs[c].name for c in order]
     notes = [finding.text for finding in dataset.findings] + pairing.notes + cutter.notes(roles)
     scaling = None if spec.scaling == "paper" else spec.scaling
-    return Scenario(names, values, roles, encoder, sequence, visits, notes, dataset.generated, scaling)
+    about = notes, dataset.generated, scaling, dataset.conventions
+    return Scenario(names, values, roles, encoder, sequence, visits, *about)
 
 
 class _Cutter:

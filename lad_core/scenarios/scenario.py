@@ -8,6 +8,7 @@ import pandas as pd
 
 from lad_core import limits
 from lad_core.compact import Encoded, picked
+from lad_core.data.spec import Conventions
 from lad_core.encoding import Encoder
 from lad_core.errors import BadValue, LadError
 from lad_core.strategies.scaling import ModelScaling
@@ -75,9 +76,8 @@ class Scenario:
     visits: list[np.ndarray]
     notes: list[str] = field(default_factory=list)
     generated: str | None = None  # says so, where the data or its anomalies are generated
-    model_scaling: ModelScaling | None = (
-        None  # then `encoder`, which knows every concept, is for charts alone
-    )
+    model_scaling: ModelScaling | None = None  # if set, `encoder`, which knows every concept, is for charts
+    conventions: Conventions | None = None
 
     def __post_init__(self) -> None:
         check_size(len(self.names), len(self.sequence))

@@ -42,7 +42,7 @@ def episode_table(lane: Lane, key: str, choose: Callable[[int], None]) -> None:
     st.dataframe(
         listed.drop(columns=["File", "Row in file"]),
         hide_index=True,
-        height=min(38 + 35 * len(listed), 283),
+        height="content" if len(listed) <= 7 else 283,
         column_config={"Highest score": st.column_config.NumberColumn(format="%.4g")},
         key=key,
         on_select=picked,

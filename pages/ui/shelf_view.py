@@ -57,20 +57,21 @@ def new_learner() -> None:
 def _from_run() -> None:
     found = {key: run for key, run in runs.all_runs()[0].items() if run.experiment.use == "experiment"}
     if not found:
-        st.write("A learner comes from a run, and there is none yet.")
+        st.info("A learner comes from an experiment, and there is none yet.", icon=":material/info:")
         st.page_link(page_file("experiment"), label="Go to Experiment", icon=":material/arrow_forward:")
         return
     results = runs.results_of(runs.run_picker(found))
     if not results.finished:
         st.write("This run has no results yet.")
         return
-    pairs, pick = results.learners, runs.verdict_of(results).pick
+    pairs, verdict = results.learners, runs.verdict_of(results)
+    pick, remark = verdict.pick, " (recommended)" if verdict.is_settled else " (in front)"
     with st.container(horizontal=True, vertical_alignment="center"):
         pair = st.selectbox(
             "Learner of the run",
             pairs,
             pairs.index(pick or pairs[0]),
-            lambda pair: learner_title(*pair) + " (recommended)" * (pair == pick),
+            lambda pair: learner_title(*pair) + remark * (pair == pick),
             label_visibility="collapsed",
         )
         wanted = st.button("Keep it", type="primary", icon=":material/bookmark_add:")
@@ -111,7 +112,7 @@ def _description(path: str, version: str) -> list[str]:
     about, columns = learner.about, [code.column for code in learner.encoder.codes]
     what = learner_title(about.detector.name, about.strategy.name)
     lines = [f"{what}, kept on {datetime.fromtimestamp(about.created):%d %b %Y} from {about.data}."]
-    ends = [each.last_time for each in learner.watchers.values() if isinstance(each, InTime)]
+    ends = [each.end.time for each in learner.watchers.values() if isinstance(each, InTime)]
     if ends and about.columns.time:
         lines.append(f"It has seen rows up to {about.columns.written(max(ends))}.")
     return [*lines, f"It needs {listing(columns, 8)}.", about.generated or ""]
@@ -122,8 +123,9 @@ def learner_details(shelved: Shelved) -> None:
         shelved.delete()
         st.query_params.pop("learner", None)
 
-    about, version = None, shelved.version
+    about, version = None, ""
     with showing_errors():
+        version = shelved.version
         st.caption(plain(" ".join(_description(str(shelved.path), version))))
         about = shelved.about
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
@@ -148,6 +150,7 @@ def _history(shelved: Shelved, about: About, version: str) -> None:
     with st.popover(count(len(about.updates), "update"), icon=":material/history:", type="tertiary"):
         if about.updates:
             st.dataframe(history_table(about), hide_index=True, width=520, alt="The learner's updates")
+            st.caption("Learned includes rows that had waited from earlier files.")
         else:
             st.write("It has learned nothing since its run.")
     if shelved.can_undo:

@@ -58,7 +58,7 @@ def test_a_file_is_set_beside_the_promise_and_then_learned_and_undone(shelved):
     assert figures["Faults caught"] == ("2 of 2", "in the backtest 1 of 1")
     assert shelved.path.read_bytes() == before
 
-    assert "It has gone through new.csv: 600 rows" in text_of(click(app, "Learn this file"))
+    assert "It has gone through new.csv: of 600 rows" in text_of(click(app, "Learn this file"))
     assert [update.source for update in shelved.about.updates] == ["new.csv"]
     assert "already passed" in text_of(drop(app, FRAME[1000:], turn=1))
     assert next(button for button in app.button if button.label == "Learn this file").disabled
@@ -111,3 +111,13 @@ def test_a_damaged_learner_can_still_be_deleted(shelved):
     app = visit("score")
     assert "damaged" in text_of(app)
     assert "Delete" in [button.label for button in app.button]
+
+
+def test_a_click_counts_only_for_the_learner_that_was_on_show(shelved, tmp_path):
+    app = drop(visit("score"), FRAME[1200:])
+    shelved.rename("Pump 8")
+    FRAME[1000:1200].to_csv(path := tmp_path / "other.csv", index=False)
+    shelved.learn(path, shelved.version)
+    assert "changed in the meantime" in text_of(click(app, "Learn this file"))
+    shelved.rename("Pump 9")
+    assert "It has gone through" in text_of(click(app, "Learn this file"))

@@ -1,5 +1,7 @@
 """What was backtested is what runs: through save and load, and in pieces of any size."""
 
+from collections import defaultdict
+from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +13,11 @@ from samples import readings
 
 import lad_core
 from lad_core.detectors import DETECTORS
+from lad_core.errors import LadError
+from lad_core.registry import Component
 from lad_core.runs.exporting import export
 from lad_core.strategies import STRATEGIES, suits
+from lad_core.strategies.base import OneModel
 
 QUICK = {"epochs": 2, "min_steps": 4}
 SMALL = {"iforest": {"n_estimators": 5}, "vae": QUICK, "autoencoder": QUICK, "lof": {"lookback": 2}}
@@ -145,3 +150,69 @@ def test_scoring_changes_nothing_and_gives_the_next_periods_answers(tmp_path, pe
     assert answers.attrs["notes"][0].startswith("The data has left what the learner knows")
     learner.save(tmp_path / "after.lad")
     assert (tmp_path / "before.lad").read_bytes() == (tmp_path / "after.lad").read_bytes()
+
+
+@pytest.mark.parametrize("names", [("01", "02"), ("1.10", "2.50"), ("True", "False"), ("Pump A", "Pump B")])
+def test_a_series_is_known_by_its_name_however_that_is_read(tmp_path, names):
+    machines = [readings(400, seed=seed).assign(machine=name) for seed, name in enumerate(names)]
+    frame = pd.concat(machines).sort_values("time", kind="stable", ignore_index=True)
+    _, early = runs(tmp_path, frame, 700, ["pca"], ["frozen"], {"series": "machine"})
+    learner = export(early, early.backtests[0])
+    assert learner.learn(frame.assign(machine=frame["machine"].str.lower()))["seen"].sum() == 700
+    assert len(learner.watchers) == 2
+
+
+def test_labels_and_dates_are_read_as_in_training_however_short_the_piece(tmp_path):
+    frame = readings(900, faults=((120, 8), (500, 15))).rename(columns={"label": "state"})
+    frame["state"] = frame["state"].map({0: "ok", 1: "hot"})
+    frame["time"] = pd.date_range("2024-03-04", periods=900, freq="2h").strftime("%d/%m/%Y %H:%M")
+    whole, early = runs(tmp_path, frame, 360, ["knn"], ["cumulative"], feedback=True)
+    learner = export(early, early.backtests[0])
+    assert learner.learn(frame[:12])["seen"].all()  # 04/03 as the 3rd of April would be the next day
+    answers = in_pieces(learner, frame, [360, 502, 509, 900], tmp_path / "a.lad")
+    assert_same(answers, whole.timeline(whole.backtests[0]))
+
+
+def test_with_a_series_for_each_file_a_repeat_is_known_and_the_learner_stops_growing(tmp_path):
+    files = [str(tmp_path / f"{seed}.csv") for seed in range(2)]
+    for seed, name in enumerate(files):
+        readings(300, (), seed=seed).to_csv(name, index=False)
+    experiment = {"detectors": ["pca"], "strategies": ["naive"], "protocols": ["backtest"]}
+    results = lad_core.run({"data": {"files": files, "series": "file"}, "experiment": experiment})
+    learner = export(results, results.backtests[0])
+    assert learner.learn(pd.read_csv(files[1]))["seen"].all()
+    for seed in (5, 6):
+        assert not learner.learn(readings(100, (), seed=seed))["seen"].any()
+    for day in range(25):
+        readings(30, (), seed=10 + day).to_csv(path := tmp_path / f"day{day}.csv", index=False)
+        with learner.answering(path.name, learning=True) as answering:
+            answering.answer(next(learner.read(path)))
+    assert list(learner.watchers) == ["0.csv", "1.csv", *(f"day{day}.csv" for day in range(7, 25))]
+
+
+def test_an_export_learns_no_window_that_holds_a_fault():
+    experiment = {
+        "protocols": ["lifelong"],
+        "detectors": [{"name": "lof", "lookback": 4}],
+        "strategies": ["cumulative"],
+    }
+    results = lad_core.run({"scenario": {"concepts": 1}, "experiment": experiment}, readings())
+    rows = np.concatenate(results.learner(results.tasks[0]).watchers[""].learner.strategy.model.parts)
+    assert (len(rows), rows[:, 1::3].max() < 6) == (2000 - 97 - 5 * 4, True)
+
+
+@pytest.mark.parametrize("store, saves", [(dict, True), (lambda: defaultdict(list), False)])
+def test_a_plug_in_strategy_is_saved_with_its_plain_data_or_refused(tmp_path, monkeypatch, store, saves):
+    class LastTwo(OneModel):
+        def learn(self, batch):
+            self.kept = getattr(self, "kept", store())
+            self.model = self.models.fit(*self.kept.values(), batch.rows)
+            self.kept["last"] = batch.rows
+
+    monkeypatch.setattr(STRATEGIES, "_components", dict(STRATEGIES._components))
+    STRATEGIES.add(Component("last-two", "Last two", "", LastTwo))
+    frame = eventful()
+    whole, early = runs(tmp_path, frame, 350, ["pca"], ["last-two"])
+    with nullcontext() if saves else pytest.raises(LadError, match="holds a defaultdict"):
+        answers = in_pieces(export(early, early.backtests[0]), frame, [350, 420, 900], tmp_path / "a.lad")
+        assert_same(answers, whole.timeline(whole.backtests[0]))

@@ -100,7 +100,7 @@ def test_times_are_read_however_they_are_written(series, spelling):
     if spelling == "apart":
         other = day.assign(time=day["time"].dt.date, clock=day["time"].dt.strftime("%H:%M"))
     scored(series, other.rename(columns=str.upper), "--learn", sep=";", decimal=",")
-    assert lad_core.open_learner(series).watchers[""].last_time == day["time"].iloc[-1].timestamp()
+    assert lad_core.open_learner(series).watchers[""].end.time == day["time"].iloc[-1].timestamp()
 
 
 @pytest.mark.parametrize("name", ["series", "concept-memory"])
@@ -186,9 +186,9 @@ def test_a_new_concept_is_said_to_be_new_and_then_learned_without_forgetting(kep
 
 def test_the_same_file_is_not_learned_twice(kept):
     learner, new = lad_core.open_learner(kept / "naive.lad"), regimes(seed=7)
-    learner.learn(new)
-    learner.learn(new)
-    assert [update.learned for update in learner.about.updates] == [900, 0]
+    for rows in (new[:60], new[:60], new[60:], new[60:]):
+        learner.learn(rows)
+    assert [update.learned for update in learner.about.updates] == [0, 900]
 
 
 def test_an_export_has_learned_the_test_rows_too(kept):
@@ -239,3 +239,33 @@ def test_mistakes_are_refused_and_lose_nothing(series, kept):
     assert "no rows" in lad("score", series, "--learn", input="")[2]
     assert "held dates" in lad("score", series, "--learn", input=LATER.assign(time="soon").to_csv())[2]
     assert series.read_bytes() == before
+
+
+def test_an_archives_files_are_lined_up_and_taken_in_order_of_time(series):
+    expected = lad_core.open_learner(series).learn(LATER[:400])
+    with zipfile.ZipFile(series.with_name("months.zip"), "w") as archive:
+        archive.writestr("april.csv", LATER[200:400].iloc[:, ::-1].to_csv(index=False))
+        archive.writestr("march.csv", LATER[:200].to_csv(index=False))
+    answers = pd.read_csv(io.StringIO(lad("score", series, series.with_name("months.zip"), "--learn")[1]))
+    answers = answers.sort_values("time", ignore_index=True)
+    assert answers["score"].tolist() == pytest.approx(expected["score"].tolist())
+    assert answers["label"].equals(LATER["label"][:400])
+
+
+def test_standard_input_tells_remarks_and_totals_from_rows(series):
+    frame = LATER[:3].assign(ticket=["A1", "#12", "A3"]).iloc[:, ::-1]
+    assert lad("score", series, input=frame.to_csv(index=False) + "# the end\n")[1].count("\n") == 4
+    totals = lad("score", series, input=LATER[:3].to_csv(index=False) + "Total,90,90,90,0\n")[1]
+    assert pd.read_csv(io.StringIO(totals))["score"].isna().tolist() == [False] * 3 + [True]
+
+
+def test_a_mistyped_year_does_not_block_later_rows(series):
+    learner, typo = lad_core.open_learner(series), LATER[:100].copy()
+    typo.loc[40, "time"] = pd.Timestamp("2052-03-20")
+    learner.learn(typo)
+    assert learner.learn(typo[30:].assign(id=1))["seen"].all()
+    assert not learner.learn(LATER[100:200])["seen"].any()
+
+
+def test_step_numbers_are_no_dates(series):
+    assert "held dates" in lad("score", series, input=LATER[:3].assign(time=[1, 2, 3]).to_csv())[2]
