@@ -1,8 +1,5 @@
 """The backtest on ten servers and SKAB, beside the peers, with one set of defaults for all."""
 
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -10,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import parser, show
+from common import measured_lad, parser, show
 from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
@@ -156,20 +153,9 @@ def size(data):
             Path(folder, "spec.toml").write_text(
                 '[data]\nfiles = ["data.parquet"]\n[experiment]\ndetectors = ["temporal"]'
             )
-            command = [
-                Path(sys.executable).with_name("lad"),
-                "run",
-                "spec.toml",
-                "--out",
-                "run",
-                "--jobs",
-                "1",
-            ]
-            start = time.perf_counter()
-            subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            seconds = time.perf_counter() - start
-        lines.append((f"{rows:,}", seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6))
-    table = pd.DataFrame(lines, columns=["generated rows × 40", "seconds", "peak GB"])
+            cost = measured_lad("run", Path(folder, "spec.toml"), "--out", Path(folder, "run"), "--jobs", "1")
+        lines.append({"generated rows × 40": f"{rows:,}"} | cost)
+    table = pd.DataFrame(lines)
     show("A whole `lad run` of `temporal` with frozen, Naive and concept memory", table, 1)
 
 

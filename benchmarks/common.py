@@ -1,9 +1,14 @@
 """What the benchmarks share: the data sets, the command line and the printing."""
 
 import argparse
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
+import psutil
 
 
 def parser(description):
@@ -22,6 +27,19 @@ def data_table(folder, name):
     if name == "unsw-nb15":
         return {"files": [str(data / "unsw-nb15" / "UNSW_NB15_testing-set.csv")], "label": "label"}
     return {"files": [str(path) for path in data.glob(f"adbench/*_{name}.npz")]}
+
+
+def measured_lad(*arguments):
+    """Seconds, and the peak memory of all its processes together."""
+    command = [Path(sys.executable).with_name("lad"), *arguments]
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
+        time.sleep(0.05)
+    assert process.returncode == 0
+    return {"seconds": time.perf_counter() - start, "peak GB": peak / 1e9}
 
 
 def show(title, table, digits=3):

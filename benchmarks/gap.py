@@ -10,7 +10,7 @@ import lad_core
 from lad_core.scenarios import VARIANTS
 
 CONCEPTS = {"nsl-kdd": 10, "unsw-nb15": 10, "shuttle": 5, "satellite": 5, "magic.gamma": 5, "annthyroid": 5}
-# The routing was chosen with the first two at hand, and without the others.
+# The routing was chosen with the first two at hand, and mended once for the last.
 FURTHER = ["cardio", "SpamBase", "pendigits", "satimage-2", "vowels", "donors"]
 # The suffix of the strategies' names: the setting, the length of a regime, and the strategies.
 CLASSICAL = {

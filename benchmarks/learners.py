@@ -1,14 +1,12 @@
 """A saved learner: opening it against refitting, 1,000 updates, and ten million rows. About 6 minutes."""
 
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import data_table, parser, show
-from scale import measured
+from common import data_table, measured_lad, parser, show
 
 import lad_core
 from lad_core.reading.table import read_table
@@ -76,13 +74,9 @@ def many_rows(data, folder):
         with (folder / "new.csv").open("w") as file:
             for start in range(0, count, 500_000):
                 regimes(60 * DAY + start, 500_000).to_csv(file, header=not start, index=False)
-        command = [Path(sys.executable).with_name("lad"), "score", path, "new.csv", "--out", "scores.csv"]
-        rows.append([f"{count:,}", *measured(command, folder)])
-    show(
-        "A whole `lad score` of a CSV file",
-        pd.DataFrame(rows, columns=["rows × 10", "seconds", "peak GB"]),
-        1,
-    )
+        cost = measured_lad("score", path, folder / "new.csv", "--out", folder / "scores.csv")
+        rows.append({"rows × 10": f"{count:,}"} | cost)
+    show("A whole `lad score` of a CSV file", pd.DataFrame(rows), 1)
 
 
 if __name__ == "__main__":

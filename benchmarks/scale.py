@@ -1,17 +1,13 @@
 """Building scenarios, large tables, and adding to a finished experiment."""
 
-import subprocess
-import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import tomli_w
-from common import data_table, parser, show
+from common import data_table, measured_lad, parser, show
 from sklearn.cluster import KMeans
 
 from lad_core.data.dataset import load_dataset
@@ -43,17 +39,8 @@ def building(data):
 
 
 def lad_run(spec, out):
-    """Seconds, and the peak memory of all its processes together."""
     out.with_suffix(".toml").write_text(tomli_w.dumps(spec))
-    command = [Path(sys.executable).with_name("lad"), "run", out.with_suffix(".toml"), "--out", out]
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
-        time.sleep(0.05)
-    assert process.returncode == 0
-    return {"seconds": time.perf_counter() - start, "peak GB": peak / 1e9}
+    return measured_lad("run", out.with_suffix(".toml"), "--out", out)
 
 
 def generated_table(rows, path):

@@ -6,6 +6,11 @@ from pathlib import Path
 from browser import chromium, go_to, serving, settle
 from PIL import Image
 
+import lad_core
+from lad_core.data.generated import offline_table
+from lad_core.data.spec import DataSpec
+from lad_core.workspace import Workspace
+
 ROOT = Path(__file__).parents[1]
 SIZE = {"width": 1280, "height": 800}
 
@@ -48,6 +53,25 @@ def sensor_demo(page):
     page.set_viewport_size(SIZE)
 
 
+def kept_learner(page, folder):
+    """Taught the first six weeks, and shown the last two."""
+    rows = offline_table("pump-station", DataSpec()).frame.drop(columns=["regime", "fault"])
+    rows[6048:].to_csv(new := Path(folder, "weeks 7 and 8.csv"), index=False)
+    rows[:6048].to_csv(old := Path(folder, "pump.csv"), index=False)
+    spec = {
+        "data": {"files": [str(old)]},
+        "experiment": {"protocols": ["backtest"], "false_alarm_rate": 0.01},
+    }
+    lad_core.run(spec, out=Workspace(Path(folder)).new_run_folder())
+    page.goto(page.url.rsplit("/", 1)[0] + "/score")
+    page.get_by_role("button", name="Keep it").click()
+    page.get_by_text("It needs").wait_for()
+    page.locator("input[type=file]").first.set_input_files(new)
+    page.get_by_text("are flagged").wait_for()
+    page.set_viewport_size(SIZE | {"height": 1460})
+    take(page, "score")
+
+
 def solar_demo(page):
     page.get_by_text("Run the demo").click()
     page.get_by_text("ranks an anomaly").wait_for(timeout=120_000)
@@ -71,6 +95,7 @@ def main():
         solar_demo(page)
         go_to(page, "Recurring concepts")
         take(page, "recurring")
+        kept_learner(page, home)
 
 
 if __name__ == "__main__":
