@@ -57,7 +57,8 @@ def timeline(review: Review, place: str) -> None:
         [lane] = track.lanes
         peak = lane.judged.iloc[lane.peaks[lane.episode_at(chosen)]]
         behind = peak["causes"] or "not worked out, as it is not among the strongest"
-        st.info(plain(f"Behind the alarm at {peak['time']}: {behind}."), icon=":material/troubleshoot:")
+        when = f"at {peak['time']}" if review.about.columns.time else f"in row {peak['row']:,}"
+        st.info(plain(f"Behind the alarm {when}: {behind}."), icon=":material/troubleshoot:")
 
 
 def alarms(review: Review, place: str) -> pd.Series:

@@ -9,7 +9,7 @@ from lad_core.learner import Learner
 from lad_core.protocols.lifelong import Feed, evaluate, stream_order
 from lad_core.scenarios.scenario import Concept, EncodedScenario
 from lad_core.strategies.batch import Batch, Scores
-from lad_core.strategies.routing import Router
+from lad_core.strategies.routing import RIDGE, Router, _over_covariance
 
 
 def numbered(sizes, sequence=None):
@@ -97,3 +97,9 @@ def test_copies_of_rows_do_not_silence_the_vote():
     route = Router(samples, [500, 500]).route(Batch(rng.normal(8 * truth[:, None], 1, (400, 3))))
     own = route.weights[np.arange(400), truth] / route.weights.sum(axis=1)
     assert (np.array_equal(route.chosen, truth), own.mean() > 0.95) == (True, True)
+
+
+def test_the_discriminant_of_wide_rows_is_the_plain_one():
+    rows, columns = np.split(np.random.default_rng(0).normal(size=(13, 40)), [10])
+    covariance = rows.T @ rows / 10 + (RIDGE * np.mean(rows**2) + 1e-6) * np.eye(40)
+    assert covariance @ _over_covariance(columns.T, rows) == pytest.approx(columns.T)

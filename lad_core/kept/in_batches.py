@@ -21,6 +21,7 @@ from lad_core.strategies.routing import FEWEST_POOLED, POOLED_ROWS, Router
 FEWEST_IN_STEP, MOST_IN_STEP = 100, 5000
 SAMPLE_ROWS = 500
 LEAD_IN = 1000  # earlier rows of the same input, from which a block's first concept is read
+LEAD_IN_CELLS = 500_000
 
 
 @dataclass
@@ -72,7 +73,7 @@ class InBatches:
             after_gap[0] = earlier is None
             rows = self.learner.advance(Period(rows, after_gap, after_gap)).rows
         stream = rows if earlier is None else np.concatenate([earlier, rows])
-        self._earlier = stream[-LEAD_IN:].copy()
+        self._earlier = stream[-min(LEAD_IN, LEAD_IN_CELLS // rows.shape[1] + 1) :].copy()
         judged = as_judged(self._scores(stream)[-len(rows) :]) | {"after_gap": after_gap}
         if explain:
             usual = np.concatenate(self.router.samples)

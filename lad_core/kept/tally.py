@@ -95,11 +95,12 @@ class Tally:
 
     @property
     def _promised(self) -> float:
-        return self.about.promise.false_alarm_rate
+        """A learner that was promised to do badly is still not to be trusted when it does."""
+        return min(self.about.promise.false_alarm_rate, 2 * self.about.budget)
 
     def _left(self, sign: str) -> None:
         if not self.has_left:
             self.tell(
-                f"{LEFT}: {sign}, where {self._promised:.1%} of normal ones would be. This is a long "
-                "fault, or a new kind of normal that it has yet to learn."
+                f"{LEFT}: {sign}, against a budget of {100 * self.about.budget:g}%. This is a long fault, or "
+                "a kind of normal that it has not learned."
             )

@@ -77,8 +77,7 @@ class Pool:
         # A linear discriminant votes too, since among many noisy columns neighbours say little.
         centres = np.array([part.mean(axis=0) for part in parts])
         within = self._index.rows - centres[self._concepts]
-        ridge = (RIDGE * np.mean(within**2) + 1e-6) * np.eye(within.shape[1])
-        self._directions = np.linalg.solve(within.T @ within / len(within) + ridge, centres.T)
+        self._directions = _over_covariance(centres.T, within)
         self._offsets = -(centres * self._directions.T).sum(axis=1) / 2
 
     def votes(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,6 +102,16 @@ class Pool:
     def _nearest(self, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         found = self._index.search(points, min(count, len(self._concepts)), lambda *pair: np.stack(pair, 1))
         return found[:, 0], found[:, 1].astype(int)
+
+
+def _over_covariance(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The inverse of the rows' covariance, with a ridge, times `columns`."""
+    (count, width), ridge = rows.shape, RIDGE * np.mean(rows**2) + 1e-6
+    if width <= count:
+        return np.linalg.solve(rows.T @ rows / count + ridge * np.eye(width), columns)
+    # The same by Woodbury's identity, with a matrix as large as the rows are many.
+    inner = np.linalg.solve(rows @ rows.T + count * ridge * np.eye(count), rows @ columns)
+    return (columns - rows.T @ inner) / ridge
 
 
 def _distinct(rows: np.ndarray) -> np.ndarray:
