@@ -19,6 +19,7 @@ from lad_core.reading.stacking import distinct
 
 CHUNK_CELLS, MOST_CHUNK_ROWS = 2**22, 20_000  # of features at a time
 MOST_DIGESTS = 20
+NOT_JUDGED = {"score": np.nan, "flag": False, "concept": "", "unknown": 0, "threshold": np.nan, "seen": False}
 
 
 class Answering:
@@ -55,16 +56,8 @@ class Answering:
             for name, rows in self._sorter.by_series(arrivals)
             for part in self._series(name, arrivals, rows, known)
         ]
-        none = {
-            "score": np.nan,
-            "flag": False,
-            "concept": "",
-            "unknown": 0,
-            "threshold": np.nan,
-            "seen": False,
-        }
-        judged = pd.concat(parts) if parts else pd.DataFrame(none, index=[])
-        judged = judged.reindex(range(len(arrivals))).fillna(none)
+        judged = pd.concat(parts) if parts else pd.DataFrame(NOT_JUDGED, index=[])
+        judged = judged.reindex(range(len(arrivals))).fillna(NOT_JUDGED)
         judged = judged.astype(dict.fromkeys(("flag", "unknown", "seen"), int))
         judged.insert(0, "row", self.tally.rows + 1 + np.arange(len(judged)))
         self.tally.add(judged, arrivals)
@@ -74,7 +67,7 @@ class Answering:
 
     def as_output(self, judged: pd.DataFrame, arrivals: Arrivals) -> pd.DataFrame:
         """The columns for a user, and after them those of the file that are no features."""
-        own = ["row", "score", "flag", "concept", "unknown", "threshold", "seen"] + ["causes"] * self._explain
+        own = ["row", *NOT_JUDGED] + ["causes"] * self._explain
         self._carried = arrivals.carried.columns if self._carried is None else self._carried
         table = pd.concat(
             [judged.reindex(columns=own), arrivals.carried.reindex(columns=self._carried)], axis=1

@@ -79,12 +79,9 @@ class Arrivals:
 
     @cached_property
     def digest(self) -> str:
-        """Of what a learner goes by."""
-        table = self.features if self._time is None else pd.concat([self.features, self._time], axis=1)
-        numbers = table.astype(dict.fromkeys(table.select_dtypes("number"), float))
-        return hashlib.sha256(
-            pd.util.hash_pandas_object(numbers, index=False).to_numpy().tobytes()
-        ).hexdigest()[:12]
+        text = dict.fromkeys(self._frame.select_dtypes(object), "str")  # a cell may hold a list
+        hashes = pd.util.hash_pandas_object(self._frame.astype(text), index=False)
+        return hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest()[:12]
 
     def series(self) -> pd.Series | None:
         """None where no column names it."""
