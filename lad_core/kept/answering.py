@@ -95,8 +95,9 @@ class Answering:
             features = arrivals.features.iloc[places]
             gaps = bool(self._about.backtested or watcher.learner.context)
             new = Rows(encoder.transform(features, gaps=gaps), times[start : start + size], marks[places])
-            unknown = pd.DataFrame(encoder.unknown(features))
-            self.tally.unknown.update(unknown.sum().to_dict())
+            by_column = encoder.unknown(features)
+            self.tally.unknown.update({column: int(own.sum()) for column, own in by_column.items()})
+            unknown = np.sum(list(by_column.values()), axis=0)
             seen = self._seen(name, new) | self._is_known(arrivals)
             for is_old in (True, False):
                 if (own := seen == is_old).any():
@@ -104,7 +105,7 @@ class Answering:
                     yield pd.DataFrame(judged, places[own]).assign(
                         concept=_concept_names(watcher, judged),
                         concept_number=judged.get("concept", np.nan),
-                        unknown=unknown.sum(axis=1).to_numpy()[own],
+                        unknown=unknown[own],
                         seen=is_old,
                         time=new.times[own],
                         series=name,

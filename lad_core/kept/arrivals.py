@@ -129,10 +129,11 @@ class Arrivals:
 
     def _feature(self, name: str | None, levels: list[str] | None) -> pd.Series:
         if levels is None:
-            return self._typed(name, "number")
+            column = self._frame[name]
+            return column if column.dtype in (np.float64, np.int64) else self._typed(name, "number")
         column = self._typed(name, "category")
         markers = set(column.cat.categories) & set(ALSO_NAMES) - set(levels)
-        return column.cat.remove_categories(list(markers))
+        return column.cat.remove_categories(list(markers)) if markers else column
 
     @cached_property
     def _time(self) -> pd.Series | None:
