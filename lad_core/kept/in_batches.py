@@ -129,18 +129,19 @@ class InBatches:
         """The known concept that these rows are of, or else a new one."""
         sample = pick_at_random(rows, SAMPLE_ROWS, np.random.default_rng(0))
         likeness = [mixing(sample, known) for known in self.router.samples]
-        compared = min(len(sample), COMPARED_ROWS)
+        compared = min(len(sample), COMPARED_ROWS, *map(len, self.router.samples))
         if (
             max(likeness) > max(alike_above(compared, compared), 0.5)
             or len(self.names) >= limits.MAX_CONCEPTS
         ):
             return int(np.argmax(likeness))
         self.names = [*self.names, f"New concept {len(self.names) + 1}"]
-        self.router = router_of([*self.router.samples, sample], [*self.router.sizes, len(rows)])
+        self.router = router_of(self.learner, [*self.router.samples, sample], [*self.router.sizes, len(rows)])
         return len(self.names) - 1
 
 
-def router_of(concepts: Sequence[Encoded], sizes: list[int]) -> Router:
-    """It keeps no more rows than it uses."""
-    each = min(max(POOLED_ROWS // len(concepts), FEWEST_POOLED), SAMPLE_ROWS)
+def router_of(learner: Learner, concepts: Sequence[Encoded], sizes: list[int]) -> Router:
+    """It keeps no more rows than it uses, and few where it only names the concept and chooses no model."""
+    most = FEWEST_POOLED if isinstance(learner.strategy, OneModel) else SAMPLE_ROWS
+    each = min(max(POOLED_ROWS // len(concepts), FEWEST_POOLED), most)
     return Router([rows[:each].copy() for rows in concepts], sizes)

@@ -114,7 +114,7 @@ def _in_batches(rebuilt: Rebuilt, models: KeptModels, test_rows_too: bool) -> In
         for batch in batches:
             learner.learn(batch)
     rows = [concept.train for concept in feed.scenario.concepts]
-    router = router_of(rows, list(map(len, rows)))
+    router = router_of(learner, rows, list(map(len, rows)))
     watcher = InBatches(learner, feed.setting == "concept-aware", list(rebuilt.scenario.names), router)
     watcher.name_experts()
     return watcher
