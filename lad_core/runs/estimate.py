@@ -17,7 +17,7 @@ from lad_core.strategies import STRATEGIES, suits
 
 # Seconds on one core, from n training rows and d features: (to fit, to score one row).
 _COSTS: dict[str, Callable[[float, int], tuple[float, float]]] = {
-    "iforest": lambda n, d: (0.065 + 2e-6 * n, 5e-7),
+    "iforest": lambda n, d: (0.12 + 2e-6 * n, 9e-7),
     "lof": lambda n, d: (n * (1.5e-6 + n * (d + 20) * 2e-11), 1.5e-6 + n * (d + 20) * 1.5e-11),
     "copod": lambda n, d: (6e-8 * n * d, 1.5e-8 * d),
     "ocsvm": lambda n, d: (n * n * (d + 30) * 1.5e-10, n * (d + 30) * 8e-12),
