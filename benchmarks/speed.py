@@ -27,6 +27,7 @@ from pyod.models import copod, iforest, lof, ocsvm, vae
 from sklearn.metrics import roc_auc_score
 
 import lad_core
+from lad_core.data.roles import READY_COLUMNS, READY_EXTRAS
 from lad_core.scenarios.ready import from_table
 
 PYOD = {
@@ -88,6 +89,14 @@ def whole_process(path):
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
+def standardised(table):
+    """Once for all concepts, so that both sides get the same numbers."""
+    table = table.drop(columns="model_scaling")
+    features = table.columns.difference([*READY_COLUMNS, *READY_EXTRAS], sort=False)
+    train = table.loc[table["split"] == "train", features]
+    return table.assign(**(table[features] - train.mean()) / train.std().replace(0, 1))
+
+
 def compare(title, path):
     concepts, rows = from_table(pd.read_parquet(path)).encoded().concepts, {}
     for name in PYOD:
@@ -121,7 +130,7 @@ def main():
                     "data": data_table(options.data, name),
                     "scenario": {"concepts": CONCEPTS.get(name, 5)},
                 }
-                lad_core.scenario(spec).to_parquet(path)
+                standardised(lad_core.scenario(spec)).to_parquet(path)
             compare(name, path)
 
 

@@ -1,7 +1,11 @@
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from lad_core.detectors import DETECTORS
+from lad_core.strategies import STRATEGIES
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -13,6 +17,19 @@ SHARED = Path(__file__).parents[2] / "shared"
 def lad_home(tmp_path, monkeypatch):
     monkeypatch.setenv("LAD_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def own_registries(monkeypatch):
+    """What a test adds, as running with an estimator does, must not reach a later one."""
+    for registry in (DETECTORS, STRATEGIES):
+        monkeypatch.setattr(registry, "_components", dict(registry._components))
+
+
+@pytest.fixture(autouse=True)
+def own_main_module(monkeypatch):
+    """AppTest leaves its script as __main__, which a later test's spawned process would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture(scope="session")

@@ -35,7 +35,6 @@ def commands(page):
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(DETECTORS, "_components", dict(DETECTORS._components))
     for name in ("plant", "new", "pump", "taxi"):
         regimes().to_csv(f"{name}.csv", index=False)
     minutes = np.random.default_rng(0).exponential(2, 500).cumsum()

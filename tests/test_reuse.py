@@ -100,8 +100,7 @@ def test_a_changed_plug_in_is_computed_again_and_the_rest_is_kept(tmp_path):
     )
 
 
-def test_a_class_from_a_notebook_is_known_by_its_code_and_its_constants(tmp_path, monkeypatch):
-    monkeypatch.setattr(DETECTORS, "_components", dict(DETECTORS._components))
+def test_a_class_from_a_notebook_is_known_by_its_code_and_its_constants(tmp_path):
 
     def run(sign):
         cell = {"__name__": "notebook"}

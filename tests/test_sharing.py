@@ -60,8 +60,7 @@ class SlowToStart(Centre):
 
 
 @pytest.fixture(autouse=True)
-def own_detectors(monkeypatch):
-    monkeypatch.setattr(DETECTORS, "_components", dict(DETECTORS._components))
+def own_detectors(own_registries):
     for kind in (Centre, Promising, Moody, SlowToStart):
         DETECTORS.add(Component(kind.__name__, "", "", kind))
 

@@ -79,7 +79,7 @@ class Arrivals:
 
     @cached_property
     def digest(self) -> str:
-        text = dict.fromkeys(self._frame.select_dtypes(object), "str")  # a cell may hold a list
+        text = {name: "str" for name, kind in self._frame.dtypes.items() if kind == "object"}  # as of lists
         hashes = pd.util.hash_pandas_object(self._frame.astype(text), index=False)
         return hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest()[:12]
 

@@ -202,14 +202,13 @@ def test_an_export_learns_no_window_that_holds_a_fault():
 
 
 @pytest.mark.parametrize("store, saves", [(dict, True), (lambda: defaultdict(list), False)])
-def test_a_plug_in_strategy_is_saved_with_its_plain_data_or_refused(tmp_path, monkeypatch, store, saves):
+def test_a_plug_in_strategy_is_saved_with_its_plain_data_or_refused(tmp_path, store, saves):
     class LastTwo(OneModel):
         def learn(self, batch):
             self.kept = getattr(self, "kept", store())
             self.model = self.models.fit(*self.kept.values(), batch.rows)
             self.kept["last"] = batch.rows
 
-    monkeypatch.setattr(STRATEGIES, "_components", dict(STRATEGIES._components))
     STRATEGIES.add(Component("last-two", "Last two", "", LastTwo))
     frame = eventful()
     whole, early = runs(tmp_path, frame, 350, ["pca"], ["last-two"])
