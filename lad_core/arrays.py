@@ -23,6 +23,11 @@ def evenly(rows: np.ndarray, most: int) -> np.ndarray:
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
+def as_bytes(rows: np.ndarray) -> np.ndarray:
+    """Each row of float64 as one value, so that `np.unique` finds its copies quickly."""
+    return np.ascontiguousarray(rows + 0.0).view(f"V{8 * rows.shape[1]}").ravel()  # + 0.0 mends -0.0
+
+
 def is_read_only(rows: np.ndarray) -> bool:
     return rows.base is None and not rows.flags.writeable
 

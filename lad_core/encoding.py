@@ -123,15 +123,9 @@ class Encoder:
             listed = ", ".join(f"'{name}'" for name in missing[:10]) + (" and more" if missing[10:] else "")
             raise LadError(f"The table lacks {listed}, which the run learned from; add or rename the column.")
 
-    def transform(
-        self,
-        frame: pd.DataFrame,
-        rows: np.ndarray | slice = slice(None),
-        dtype: type = np.float64,
-        gaps: bool = False,
-    ) -> np.ndarray:
+    def transform(self, frame: pd.DataFrame, gaps: bool = False) -> np.ndarray:
         """Columns are matched by name. With `gaps`, what is missing stays NaN."""
-        return self.compact(frame.iloc[rows], dtype, gaps)[:]
+        return self.compact(frame, gaps=gaps)[:]
 
     def compact(self, frame: pd.DataFrame, dtype: type = np.float64, gaps: bool = False) -> CompactRows:
         self.require_columns(frame)

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +23,11 @@ PAUSES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.1, 0.3, 0.3, 0.5, 0.5)  # seconds
 def home() -> Path:
     """The workspace folder: uploads, downloads and runs."""
     return Path(os.environ.get("LAD_HOME") or user_data_path("lad-lab")).expanduser().absolute()
+
+
+def new_id() -> str:
+    """A folder's name. Later ones sort after earlier ones."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid4().hex[:4]}"
 
 
 def visitor_home(token: str) -> Path:

@@ -6,7 +6,7 @@ import shutil
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import islice, product
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -18,7 +18,7 @@ from lad_core.data.dataset import fingerprint
 from lad_core.data.spec import DataSpec
 from lad_core.drafts import Draft
 from lad_core.errors import LadError
-from lad_core.files import home, visitor_home, write_bytes
+from lad_core.files import home, new_id, visitor_home, write_bytes
 from lad_core.phrases import listing
 from lad_core.reading.stacking import distinct
 from lad_core.runs.archive import unpack
@@ -126,7 +126,7 @@ class Workspace:
         return runs, damaged
 
     def new_run_folder(self) -> Path:
-        return self.folder / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid4().hex[:4]}"
+        return self.folder / "runs" / new_id()
 
     def start(
         self,

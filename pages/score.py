@@ -101,7 +101,7 @@ def show(shelved: Shelved, path: Path) -> None:
             "Learn this file",
             type="primary",
             icon=":material/school:",
-            disabled=tally.rows == tally.seen + tally.empty,
+            disabled=tally.nothing_new,
             on_click=partial(st.session_state.update, {"to-learn": version}),  # the version that was on show
         )
     looked_at = st.session_state.pop("to-learn", None)

@@ -39,3 +39,6 @@ def inspect(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
             )
     for note in table.notes:
         click.echo(note, err=True)
+
+
+READING_OPTIONS = [option for option in inspect.params if option.name not in ("files", "as_json")]

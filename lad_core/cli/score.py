@@ -11,7 +11,7 @@ import click
 from filelock import Timeout
 
 from lad_core.cli.common import STANDARD, echo_notes, keep_inputs, standard_input
-from lad_core.cli.inspect import inspect
+from lad_core.cli.inspect import READING_OPTIONS
 from lad_core.errors import LadError
 from lad_core.export import csv_bytes
 from lad_core.files import atomic
@@ -77,7 +77,7 @@ def score(source: Path, new: Path, learn: bool, explain: bool, out: Path, **give
     click.echo("; ".join(done), err=out == STANDARD)
 
 
-score.params += [option for option in inspect.params if option.name not in ("files", "as_json")]
+score.params += READING_OPTIONS
 
 
 def _from_file(path: Path, named: list[Any]) -> KeptLearner:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from lad_core.cli.common import STANDARD, standard_input
-from lad_core.cli.inspect import inspect
+from lad_core.cli.inspect import READING_OPTIONS
 from lad_core.errors import LadError
 
 
@@ -50,7 +50,7 @@ def stream(files: tuple[Path, ...], detector: str, pairs: tuple[str, ...], out: 
         _answer_files(files, experiment, data, out)
 
 
-stream.params += [option for option in inspect.params if option.name not in ("files", "as_json")]
+stream.params += READING_OPTIONS
 
 
 def _answer_files(files: tuple[Path, ...], experiment: Any, data: Any, out: Path) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lad_core.arrays import as_bytes
 from lad_core.detectors.base import Detector
 from lad_core.detectors.nearest import NeighbourIndex
 
@@ -14,8 +15,7 @@ class _OnDistinctRows(Detector):
 
     def _index_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Index the rows, and give the distances and positions of each one's neighbours but itself."""
-        as_bytes = np.ascontiguousarray(rows + 0.0).view(f"V{8 * rows.shape[1]}").ravel()  # + 0.0 mends -0.0
-        _, first, self._copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
+        _, first, self._copy_of = np.unique(as_bytes(rows), return_index=True, return_inverse=True)
         self._index = NeighbourIndex(rows[first])
         self._k = max(1, min(self.params.n_neighbors, len(first) - 1))
         if len(first) == 1:

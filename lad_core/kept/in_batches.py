@@ -15,8 +15,8 @@ from lad_core.protocols.backtest import Judged, as_judged
 from lad_core.strategies.base import OneModel
 from lad_core.strategies.batch import Batch, Scores
 from lad_core.strategies.buffers import pick_at_random
-from lad_core.strategies.likeness import COMPARED_ROWS, alike_above, mixing
-from lad_core.strategies.routing import FEWEST_POOLED, POOLED_ROWS, Router
+from lad_core.strategies.likeness import COMPARED_ROWS, is_known, mixing
+from lad_core.strategies.routing import FEWEST_POOLED, Router, rows_pooled
 
 FEWEST_IN_STEP, MOST_IN_STEP = 100, 5000
 SAMPLE_ROWS = 500
@@ -130,10 +130,7 @@ class InBatches:
         sample = pick_at_random(rows, SAMPLE_ROWS, np.random.default_rng(0))
         likeness = [mixing(sample, known) for known in self.router.samples]
         compared = min(len(sample), COMPARED_ROWS, *map(len, self.router.samples))
-        if (
-            max(likeness) > max(alike_above(compared, compared), 0.5)
-            or len(self.names) >= limits.MAX_CONCEPTS
-        ):
+        if is_known(max(likeness), compared) or len(self.names) >= limits.MAX_CONCEPTS:
             return int(np.argmax(likeness))
         self.names = [*self.names, f"New concept {len(self.names) + 1}"]
         self.router = router_of(self.learner, [*self.router.samples, sample], [*self.router.sizes, len(rows)])
@@ -143,5 +140,5 @@ class InBatches:
 def router_of(learner: Learner, concepts: Sequence[Encoded], sizes: list[int]) -> Router:
     """It keeps no more rows than it uses, and few where it only names the concept and chooses no model."""
     most = FEWEST_POOLED if isinstance(learner.strategy, OneModel) else SAMPLE_ROWS
-    each = min(max(POOLED_ROWS // len(concepts), FEWEST_POOLED), most)
+    each = min(rows_pooled(len(concepts)), most)
     return Router([rows[:each].copy() for rows in concepts], sizes)

@@ -66,7 +66,7 @@ class KeptLearner:
 
     def about_after(self, source: str, tally: Tally) -> About:
         """An input that brought nothing new is no update."""
-        if tally.rows == tally.seen + tally.empty:
+        if tally.nothing_new:
             return tally.about
         counts = {"rows": tally.rows, "flagged": tally.flagged, "learned": tally.learned}
         return tally.about.with_update(

@@ -2,14 +2,12 @@
 
 import shutil
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 
 from lad_core.errors import LadError
-from lad_core.files import digest, write_bytes
+from lad_core.files import digest, new_id, write_bytes
 from lad_core.kept.about import About
 from lad_core.kept.file import read_about, update_lock
 from lad_core.kept.learner import KeptLearner, open_learner
@@ -87,7 +85,7 @@ class Shelf:
         return {folder.name: Shelved(folder) for folder in folders}
 
     def add(self, learner: KeptLearner, name: str = "") -> Shelved:
-        shelved = Shelved(self.folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid4().hex[:4]}")
+        shelved = Shelved(self.folder / new_id())
         _renamed(learner, name).save(shelved.path)
         return shelved
 

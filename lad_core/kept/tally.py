@@ -56,6 +56,10 @@ class Tally:
             self._left(f"{self._latest.sum():,.0f} of the latest {LATEST_ROWS} rows are flagged")
 
     @property
+    def nothing_new(self) -> bool:
+        return self.rows == self.seen + self.empty
+
+    @property
     def has_left(self) -> bool:
         return any(note.startswith(LEFT) for note in self.notes)
 
@@ -89,7 +93,7 @@ class Tally:
         learned = f"learned {self.learned:,}"
         if self.waiting:
             return f"{learned}, and {self.waiting:,} wait for more"
-        if self.learned or self.about.backtested or self.rows == self.seen + self.empty:
+        if self.learned or self.about.backtested or self.nothing_new:
             return learned
         return f"{learned}, as they hold no new concept"
 

@@ -56,7 +56,7 @@ class Results:
         self.left_out = [(task, outcome.reason) for task, outcome in finished if isinstance(outcome, LeftOut)]
         self.failures = [(task, outcome.error) for task, outcome in finished if isinstance(outcome, Failed)]
         self.unfinished = [task for task, outcome in finished if outcome is None]
-        self._paired = _on_shared_seeds(self.tasks) + _on_shared_seeds(self.backtests)
+        self._paired = {t.label for t in _on_shared_seeds(self.tasks) + _on_shared_seeds(self.backtests)}
         self._matrices = {
             (task.key, metric): np.array(self.outcome(task).matrices[metric], dtype=float)
             for task in self.tasks
@@ -113,13 +113,7 @@ class Results:
         self, detector: str | None = None, strategy: str | None = None, protocol: Protocol = "lifelong"
     ) -> list[Task]:
         """The tasks that means are taken over: an easy seed must not count for some learners only."""
-        return [
-            task
-            for task in self._paired
-            if task.protocol == protocol
-            and detector in (None, task.detector)
-            and strategy in (None, task.strategy)
-        ]
+        return [t for t in self.select(detector, strategy, protocol=protocol) if t.label in self._paired]
 
     def seeds_note(self, protocol: Protocol = "lifelong") -> str:
         """Says which seeds the means are over, where some finished results do not count."""

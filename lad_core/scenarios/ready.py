@@ -138,7 +138,7 @@ def to_table(scenario: Scenario, with_source: bool = False) -> pd.DataFrame:
         added[MARK] = np.full(len(rows), mark_for(scenario.generated))
     if with_source:
         added |= {"source_file": roles["file"].to_numpy(), "source_row": roles["row"].to_numpy()}
-    features = pd.DataFrame(scenario.learners_encoder.transform(scenario.values, rows), columns=names)
+    features = pd.DataFrame(scenario.learners_encoder.transform(scenario.values.iloc[rows]), columns=names)
     return pd.concat([features, pd.DataFrame(added)], axis=1)
 
 

@@ -23,6 +23,11 @@ def alike_above(first: int, second: int) -> float:
     return min(ALIKE, 1 - NOISE * np.sqrt((first + second) / (NEIGHBOURS * first * second)))
 
 
+def is_known(mixed: float, compared: int) -> bool:
+    """Whether this mixing of two samples, each of `compared` rows, makes them one concept."""
+    return mixed > max(alike_above(compared, compared), 0.5)
+
+
 def find_boundary(rows: np.ndarray, earliest: int) -> int | None:
     """Where, from `earliest` on, one concept ends and another begins (after Chen and Zhang 2015)."""
     cuts = np.arange(max(earliest, SHORTEST_CONCEPT), len(rows) - SHORTEST_CONCEPT + 1)

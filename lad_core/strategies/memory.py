@@ -9,7 +9,7 @@ import numpy as np
 from lad_core.strategies.base import Strategy
 from lad_core.strategies.batch import Batch, Scores
 from lad_core.strategies.buffers import pick_at_random
-from lad_core.strategies.likeness import COMPARED_ROWS, alike_above, find_boundary, mixing
+from lad_core.strategies.likeness import COMPARED_ROWS, find_boundary, is_known, mixing
 from lad_core.strategies.models import Model, Models
 from lad_core.strategies.routing import Route, Router
 from lad_core.strategies.scaling import standardised
@@ -101,7 +101,7 @@ class ConceptMemory(Strategy):
         likeness = _likeness(sample, self._experts)
         known = max(self._experts, key=lambda expert: likeness[expert.number], default=None)
         compared = min(len(sample), len(known.sample)) if known else 0
-        if known and likeness[known.number] > max(alike_above(compared, compared), 0.5):
+        if known and is_known(likeness[known.number], compared):
             # An expert that has only had a glimpse of its concept is replaced; any other is reused.
             if len(rows) < 4 * known.rows_learned:
                 return self._experts

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
+from lad_core.arrays import as_bytes
 from lad_core.detectors.nearest import NeighbourIndex
 from lad_core.strategies.batch import Batch
 from lad_core.strategies.scaling import Scaler
@@ -57,8 +58,13 @@ class Router:
 
     @cached_property
     def _pool(self) -> "Pool":
-        each = max(POOLED_ROWS // len(self.samples), FEWEST_POOLED)
+        each = rows_pooled(len(self.samples))
         return Pool([_distinct(sample)[:each] for sample in self.samples])
+
+
+def rows_pooled(concepts: int) -> int:
+    """Of each concept."""
+    return max(POOLED_ROWS // concepts, FEWEST_POOLED)
 
 
 class Pool:
@@ -116,8 +122,7 @@ def _over_covariance(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _distinct(rows: np.ndarray) -> np.ndarray:
     """In their order. Beside copies of a row, every new row would look lonely, and its vote not count."""
-    as_bytes = np.ascontiguousarray(rows + 0.0).view(f"V{8 * rows.shape[1]}").ravel()  # + 0.0 mends -0.0
-    return rows[np.sort(np.unique(as_bytes, return_index=True)[1])]
+    return rows[np.sort(np.unique(as_bytes(rows), return_index=True)[1])]
 
 
 def _shares(values: np.ndarray) -> np.ndarray:
